@@ -27,3 +27,5 @@ class Ask:
     prompt_version: str | None = None
     store: bool = True
     fail_rungs: frozenset[Level] = frozenset()  # an operator's forced failures
+    grammar: str | None = None  # `name` or `name@version`; in an outcome, the version that was used
+    user: str | None = None  # keeps an end user on one version during a rollout

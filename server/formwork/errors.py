@@ -35,6 +35,10 @@ class UnknownModelError(RequestError):
     code = "model_not_found"
 
 
+class UnknownGrammarError(RequestError):
+    code = "grammar_not_found"
+
+
 class BodyTooLargeError(RequestError):
     code = "request_too_large"
 
@@ -97,3 +101,14 @@ class CutAnswerError(FormworkError):
     def __init__(self, text: str) -> None:
         super().__init__("The answer was cut before its end. Raise max_tokens, or bound the type's strings and lists.")
         self.text = text
+
+
+class GrammarFileError(FormworkError):
+    """A file of the registry cannot be used."""
+
+    code = "broken_grammar"
+
+    def __init__(self, place: str, reason: str) -> None:
+        super().__init__(f"{place}: {reason}")
+        self.place = place  # `file:line`
+        self.reason = reason

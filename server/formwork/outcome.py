@@ -88,6 +88,7 @@ class Answer:
     trimmed_messages: int = 0  # dropped or shortened
     failed_text: str | None = None  # at the default level, the last raw text that did not pass
     parts: Parts = field(default_factory=Parts)  # the calls of an answer that was cut have passed no check
+    grammar: str | None = None  # `name@version`
 
 
 @dataclass(frozen=True)

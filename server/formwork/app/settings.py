@@ -24,6 +24,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
+from formwork.app.http_settings import HttpSettings
 from formwork.engine.remote.settings import RemoteSettings
 from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
@@ -73,8 +74,10 @@ class Settings(BaseModel):
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: user_data_path("formwork")
     )
+    grammars: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     ladder: LadderSettings = LadderSettings()
     ledger: LedgerSettings = LedgerSettings()
+    http: HttpSettings = HttpSettings()
 
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:
@@ -152,7 +155,7 @@ def _file_layer(config: Path | None) -> Table:
 
 def _environment_layer() -> Table:
     """FORMWORK_LEDGER__URL is `url` in the table `ledger`. Values stay text here, and are checked with the rest."""
-    tables = ("primary", "fallback", "aliases", "ladder", "ledger")
+    tables = ("primary", "fallback", "aliases", "ladder", "ledger", "http")
     names = {*Settings.model_fields, *TOP_LEVEL_ONLY}
     fields: Table = {name: (Table if name in tables else str, None) for name in names}
     variables = create_model("Variables", __base__=BaseSettings, **fields)

@@ -1,1 +1,1 @@
-"""What the model is told about a constraint."""
+"""Versioned grammar files, and what the model is told about a constraint."""

@@ -26,6 +26,10 @@ def with_constraint_shown(messages: tuple[Message, ...], constraint: Constraint)
     return (Message("system", text), *messages)
 
 
+def shown(constraint: Constraint) -> str:
+    return _texts(constraint)[0]
+
+
 @cached(
     LRUCache(CACHED_CHARACTERS, getsizeof=lambda texts: 1000 + sum(map(len, texts))),
     key=lambda constraint: constraint.fingerprint,
@@ -52,4 +56,5 @@ def _spellings(schema: Schema) -> set[str]:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split())
+    """`split` would make an object of every word of a long prompt."""
+    return text.replace(" ", "").replace("\n", "").replace("\t", "").replace("\r", "")

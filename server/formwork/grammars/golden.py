@@ -1,0 +1,73 @@
+"""The golden cases that sit beside a grammar's versions."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError, model_validator
+
+from formwork.errors import GrammarFileError
+from formwork.grammars import fields
+from formwork.grammars.source import read_source
+from formwork.grammars.version import Version
+from formwork.job import Message
+
+FILE_NAME = "cases.jsonl"
+MAX_BYTES = 64 << 20
+
+
+class Golden(BaseModel):
+    """One file serves all versions, so `expected` may have fields that only some of them declare."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    id: str
+    input: str | None = None
+    messages: tuple[Message, ...] = ()
+    expected: JsonValue = None
+    versions: dict[str, JsonValue] = {}  # by label, what is expected otherwise of that version
+    note: str = ""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not self.conversation:
+            raise ValueError("a case needs an `input`, or `messages`")
+        return self
+
+    @property
+    def conversation(self) -> tuple[Message, ...]:
+        return self.messages if self.input is None else (*self.messages, Message("user", self.input))
+
+    def expected_of(self, version: Version) -> Any:
+        """Without the top-level fields that the version does not declare. It may lack others; None is no answer."""
+        expected, own = self.expected, self.versions.get(version.label)
+        if own is not None:
+            expected = expected | own if isinstance(expected, dict) and isinstance(own, dict) else own
+        names = fields.declared_names(version.constraint.schema) if version.constraint.is_json else []
+        if not isinstance(expected, dict) or not names:
+            return expected
+        return {name: expected[name] for name in names if name in expected}
+
+
+def load_cases(folder: Path, root: Path) -> tuple[Golden, ...]:
+    path = folder / FILE_NAME
+    if not path.exists():
+        return ()
+    cases: dict[str, Golden] = {}
+    for number, line in enumerate(read_source(path, root, MAX_BYTES).text.split("\n"), 1):
+        if line.strip():
+            case = _case(line, f"{path}:{number}", f"{folder.name}-{number}")
+            if cases.setdefault(case.id, case) is not case:
+                raise GrammarFileError(f"{path}:{number}", f"the id {case.id!r} appears twice")
+    return tuple(cases.values())
+
+
+def _case(line: str, place: str, default_id: str) -> Golden:
+    try:
+        row = json.loads(line)
+        return Golden.model_validate({"id": default_id} | row if isinstance(row, dict) else row)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise GrammarFileError(place, f"{'.'.join(map(str, problem['loc'])) or 'case'}: {problem['msg']}") from None
+    except (ValueError, RecursionError) as error:
+        raise GrammarFileError(place, f"the line is not JSON: {getattr(error, 'msg', error)}") from None

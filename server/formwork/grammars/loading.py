@@ -1,0 +1,168 @@
+"""From a version's file to a version that is known to be usable."""
+
+import json
+import re
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from formwork.ask import Level
+from formwork.constraint import Constraint, Kind
+from formwork.errors import ConstraintError, GrammarFileError
+from formwork.grammars import fields
+from formwork.grammars.definition import Definition
+from formwork.grammars.source import Source, Step, read_source
+from formwork.grammars.version import Version
+from formwork.verdict import strict
+from formwork.verdict.formats import mismatch
+from formwork.verdict.schema import validator_for
+
+_KINDS: dict[str, Kind] = {kind.removeprefix("json_"): kind for kind in get_args(Kind)}
+_INCLUDED = {"schema": re.compile(r".+"), "lark": re.compile(r"\S+\.lark"), "gbnf": re.compile(r"\S+\.gbnf")}
+_NOT_SET: tuple[Any, ...] = (False, None, [], "", 0)
+_BLAMED = re.compile(r" at #((?:/\S*[^\s:,.])?)")
+
+
+def load_version(path: Path, root: Path) -> Version:
+    """Raises `GrammarFileError`. Examples and the default are left to lint, which can then report them all."""
+    source = read_source(path, root)
+    table = source.value()
+    if not isinstance(table, dict):
+        raise GrammarFileError(source.place(), "a version is a table of keys, such as `schema:` and `instruction:`")
+    included: dict[Step, Source] = {}
+    for key, file_name in _INCLUDED.items():
+        if isinstance(table.get(key), str) and file_name.fullmatch(table[key]):
+            try:
+                included[key] = read_source(path.parent / table[key], root)
+            except GrammarFileError as error:
+                raise GrammarFileError(source.place(key), f"`{key}` names a file, {error}") from None
+            table[key] = _schema_in(included[key]) if key == "schema" else included[key].text
+    return _version(path.parent.name, path.stem, table, replace(source, included=included))
+
+
+def restore_version(version_id: str, content: str) -> Version:
+    """From the `content` of a version that was served."""
+    name, _, label = version_id.partition("@")
+    return _version(name, label, json.loads(content), Source(Path(version_id), content))
+
+
+def _schema_in(source: Source) -> Any:
+    """JSON gets a parser of its own, as YAML's refuses an escaped emoji."""
+    if source.path.suffix.lower() != ".json":
+        return source.value()
+    try:
+        schema = json.loads(source.text)
+        strict.parse(source.text)
+    except json.JSONDecodeError as error:
+        raise GrammarFileError(f"{source.path}:{error.lineno}", f"it is not JSON: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        source.value()  # which knows the line of a key that appears twice
+        raise GrammarFileError(f"{source.path}:1", str(error)) from None
+    return schema
+
+
+def _version(name: str, label: str, table: dict[str, Any], source: Source) -> Version:
+    table = {key: value for key, value in sorted(table.items()) if value is not None}
+    definition = _definition(table, source)
+    constraint = _constraint(table, source)
+    checker = _Fields(constraint, source)
+    schema_version = checker.check_stamps(definition, label)
+    content = json.dumps({key: value for key, value in table.items() if key != "description"}, ensure_ascii=False)
+    return Version(
+        name, label, definition, constraint, checker.check_floor(definition), schema_version, content, source
+    )
+
+
+def _definition(table: dict[str, Any], source: Source) -> Definition:
+    try:
+        definition = Definition.model_validate(table)
+    except ValidationError as error:
+        problem = max(error.errors(), key=lambda each: (each["type"] == "extra_forbidden", len(each["loc"])))
+        steps = [step for step in problem["loc"] if "[" not in str(step)]  # not the names of a union's types
+        reason = problem["msg"]
+        if problem["type"] == "extra_forbidden":
+            known = [field.alias or key for key, field in Definition.model_fields.items()] if len(steps) == 1 else []
+            reason = "no such key" + "".join(
+                f"; is `{key}` meant?" for key in get_close_matches(str(steps[0]), known, 1)
+            )
+        elif problem["type"] == "string_pattern_mismatch":
+            reason = "a field is named by a pointer, such as /total" if str(problem["input"]).strip() else "it is empty"
+        raise GrammarFileError(source.place(*steps), f"`{'.'.join(map(str, steps))}`: {reason}") from None
+    if definition.revision and not definition.model:
+        raise GrammarFileError(source.place("revision"), "`revision` needs a `model`")
+    return definition
+
+
+def _constraint(table: dict[str, Any], source: Source) -> Constraint:
+    keys = [key for key in _KINDS if key in table]
+    if len(keys) != 1:
+        wanted = ", ".join(f"`{key}`" for key in _KINDS)
+        raise GrammarFileError(source.place(*keys[1:2]), f"a version needs exactly one of {wanted}")
+    kind, value = _KINDS[keys[0]], table[keys[0]]
+    try:
+        if kind == "json_schema":
+            validator_for(constraint := Constraint.from_schema(value))
+            return constraint
+        text = value if isinstance(value, str) else json.dumps([] if value is True else value, ensure_ascii=False)
+        mismatch(constraint := Constraint(kind, text.rstrip("\n") if kind == "regex" else text), "")
+    except ConstraintError as error:
+        blamed = _BLAMED.search(str(error))
+        steps = fields.steps_of(blamed[1]) if blamed else []
+        raise GrammarFileError(source.place(keys[0], *steps), str(error)) from None
+    return constraint
+
+
+class _Fields:
+    """Checks the pointers of a definition. A misspelt one would otherwise guard nothing, and say nothing."""
+
+    def __init__(self, constraint: Constraint, source: Source) -> None:
+        self._constraint = constraint
+        self._source = source
+
+    def check_stamps(self, definition: Definition, label: str) -> str | int:
+        """Gives the value for `schema_version`: the label, or its number if the field takes no such text."""
+        stamps = definition.stamps
+        if stamps.level and stamps.level == stamps.schema_version:
+            raise GrammarFileError(self._source.place("stamps", "level"), "each stamp needs a field of its own")
+        if stamps.level:
+            for level in get_args(Level):
+                self._first_fit(stamps.level, [level], "stamps", "level")
+        if not stamps.schema_version:
+            return label
+        number = label.removeprefix("v")
+        values = [label, *([int(number)] if number.isdecimal() else []), number]
+        value: str | int = self._first_fit(stamps.schema_version, values, "stamps", "schema_version")
+        return value
+
+    def check_floor(self, definition: Definition) -> dict[str, Any]:
+        """Gives the value that each field of `never_set` is held to."""
+        floor = definition.floor
+        for key, pointers in (("must_keep", floor.must_keep), ("escalation", floor.escalation)):
+            for index, pointer in enumerate(pointers):
+                self._declarations(pointer, "floor", key, index)
+        if isinstance(floor.never_set, dict):
+            given = floor.never_set.items()
+            return {
+                pointer: self._first_fit(pointer, [value], "floor", "never_set", pointer) for pointer, value in given
+            }
+        listed = enumerate(floor.never_set)
+        return {pointer: self._first_fit(pointer, [*_NOT_SET], "floor", "never_set", at) for at, pointer in listed}
+
+    def _declarations(self, pointer: str, *steps: Step) -> list[Any]:
+        found = fields.declarations(self._constraint.schema, pointer) if self._constraint.is_json else []
+        if not found:
+            raise GrammarFileError(self._source.place(*steps), f"the schema declares no field at {pointer}")
+        return found
+
+    def _first_fit(self, pointer: str, values: list[Any], *steps: Step) -> Any:
+        validator = validator_for(self._constraint)
+        declared = self._declarations(pointer, *steps)
+        places = fields.locations(self._constraint.schema, declared)
+        for value in values:
+            if False not in declared and not any(validator.violation(value, at=place) for place in places):
+                return value
+        listed = " or ".join(map(strict.serialise, values))
+        raise GrammarFileError(self._source.place(*steps), f"the field at {pointer} must be able to hold {listed}")

@@ -1,0 +1,114 @@
+"""One version of a grammar: all that changes together."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
+
+from formwork.ask import Level
+from formwork.constraint import Constraint
+from formwork.grammars import fields
+from formwork.grammars.definition import Definition
+from formwork.grammars.prompt import shown
+from formwork.grammars.source import Source
+from formwork.job import Message
+from formwork.verdict import strict
+
+Role: TypeAlias = Literal["primary", "stricter", "fallback"]
+
+_CURT = "Reply with the answer alone: no explanation, no code fence."
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    name: str
+    label: str  # its file's name, such as `v2`
+    definition: Definition
+    constraint: Constraint  # what every answer fits, whichever level gives it
+    unset: Mapping[str, Any]  # by pointer, the one value that the fallback may give a field that sets off an action
+    schema_version: str | int  # as it is stamped
+    content: str  # the definition as JSON, with its included files and without layout or comments
+    source: Source
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}@{self.label}"
+
+    @cached_property
+    def hash(self) -> str:
+        return hashlib.sha256(self.content.encode()).hexdigest()[:16]
+
+    def stamps(self, level: Level) -> dict[str, Any]:
+        """The stamped values, by pointer."""
+        stamps = self.definition.stamps
+        values = ((stamps.schema_version, self.schema_version), (stamps.level, level))
+        return {pointer: value for pointer, value in values if pointer}
+
+    def fixed(self, level: Level) -> dict[str, Any]:
+        """The values that are not the model's to choose, by pointer."""
+        return {**(self.unset if level in ("fallback", "default") else {}), **self.stamps(level)}
+
+    def constraint_for(self, level: Level) -> Constraint:
+        """`constraint` with the fixed values written in. It is that level's mask, and part of its final check."""
+        return self._narrowed[level]
+
+    def prompt(self, role: Role) -> str:
+        """The system prompt: the one written out, or else one derived from the instruction and the constraint."""
+        prompts = self.definition.prompts
+        written: str | None = getattr(prompts, role)
+        if written:
+            return written.strip()
+        if role == "stricter":
+            return f"{self.prompt('primary')}\n\n{_CURT}"
+        task = self.definition.instruction or prompts.primary or ""
+        return f"{task.strip()}\n\n{shown(self.constraint_for(role))}".strip()
+
+    def opening(self, level: Level, *, stricter: bool = False) -> tuple[Message, ...]:
+        """The prompt and the examples, which go before the caller's messages."""
+        return self._openings["fallback" if level == "fallback" else "stricter" if stricter else "primary"]
+
+    def text_of(self, document: Any, level: Level = "primary") -> str:
+        """An example's output or the default, as that level would deliver it."""
+        if not self.constraint.is_json:
+            return document if isinstance(document, str) else strict.serialise(document)
+        unset = self.unset if level == "fallback" else {}
+        return self.stamped(strict.serialise(document), level, unset)
+
+    def stamped(self, text: str, level: Level, unset: Mapping[str, Any] = {}) -> str:
+        """A JSON document with the stamps of this level in it, and with those of `unset` that it has put back."""
+        stamps = self.stamps(level)
+        if not stamps and not unset:
+            return text
+        document = strict.parse(text)
+        for pointer, value in unset.items():
+            for holder, key in fields.holders(document, fields.steps_of(pointer)):
+                if isinstance(holder, list) or key in holder:
+                    holder[key] = value
+        for pointer, value in stamps.items():
+            fields.put(document, self.constraint.schema, pointer, value)
+        return strict.serialise(document)
+
+    @cached_property
+    def _narrowed(self) -> dict[Level, Constraint]:
+        return {level: self._narrow(level) for level in get_args(Level)}
+
+    def _narrow(self, level: Level) -> Constraint:
+        if not (fixed := self.fixed(level)):
+            return self.constraint
+        schema = self.constraint.schema
+        for pointer, value in fixed.items():
+            schema = fields.with_fixed(schema, pointer, value, required=pointer in self.stamps(level))
+        return Constraint.from_schema(schema)
+
+    @cached_property
+    def _openings(self) -> dict[Role, tuple[Message, ...]]:
+        return {role: (Message("system", self.prompt(role)), *self._examples(role)) for role in get_args(Role)}
+
+    def _examples(self, role: Role) -> list[Message]:
+        level: Level = "fallback" if role == "fallback" else "primary"
+        return [
+            message
+            for example in self.definition.examples
+            for message in (Message("user", example.input), Message("assistant", self.text_of(example.output, level)))
+        ]
