@@ -10,8 +10,11 @@ from formwork.engine.protocol import EngineState
 from formwork.engine.settings import ModelSettings
 from formwork.engine.stages.turn import Model, Turn
 from formwork.engine.template.chat import ChatTemplate
-from formwork.errors import ContextLengthError, EngineUnavailableError, RequestError, StartupError
+from formwork.errors import ContextLengthError, EngineUnavailableError, OverloadedError, RequestError, StartupError
 from formwork.job import Chunk, Job
+
+_ROOM_SOON_SECONDS = 0.25  # a full queue has a place as soon as one answer ends
+_USUAL_TOKEN = 4  # characters
 
 
 class LocalEngine:
@@ -20,6 +23,7 @@ class LocalEngine:
         self.revision: str | None = None
         self.process = DecoderProcess(entry_point, settings)
         self._settings = settings
+        self._places = settings.max_running + settings.max_queued
 
     @property
     def state(self) -> EngineState:
@@ -39,10 +43,17 @@ class LocalEngine:
     async def generate(self, job: Job) -> AsyncGenerator[Chunk]:
         if self.state != "ready":
             raise EngineUnavailableError(f"{self.model} is {'loading' if self.state == 'loading' else 'down'}.")
-        turn = await asyncio.to_thread(self._prepare, job)
-        async with aclosing(turn.chunks()) as chunks:
-            async for chunk in chunks:
-                yield chunk
+        # A job keeps its place through all its stages, so a queue that fills up cannot fail it midway.
+        if not self._places:
+            raise OverloadedError(f"The queue for {self.model} is full.", _ROOM_SOON_SECONDS)
+        self._places -= 1
+        try:
+            turn = await asyncio.to_thread(self._prepare, job)
+            async with aclosing(turn.chunks()) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+        finally:
+            self._places += 1
 
     def _load_tokenizer(self) -> None:
         checkpoint = Checkpoint.load(self._settings)
@@ -66,11 +77,13 @@ class LocalEngine:
         return Turn(self.process, self._model, job, prompt, min(job.max_tokens or room, room))
 
     def _prompt(self, job: Job) -> list[int]:
-        context = self.process.context_length
-        # Tokenising megabytes takes seconds, so what cannot possibly fit is refused by its length alone.
-        size = job.characters // self._longest_token
+        context, template, characters = self.process.context_length, self._model.template, job.characters
+        # Tokenising megabytes takes seconds and gigabytes, so a prompt that may be too long is first counted in parts.
+        size = characters // self._longest_token
+        if size < context < characters // _USUAL_TOKEN:
+            size = template.least_tokens(job, enough=context)
         if size < context:
-            prompt = self._model.template.encode(job)
+            prompt = template.encode(job)
             if (size := len(prompt)) < context:
                 return prompt
         raise ContextLengthError(

@@ -9,7 +9,7 @@ import pytest
 from formwork.engine.decoder import DecodeRequest
 from formwork.engine.process.supervisor import DecoderProcess
 from formwork.engine.settings import ModelSettings
-from formwork.errors import EngineUnavailableError, OverloadedError, StartupError
+from formwork.errors import EngineUnavailableError, StartupError
 from formwork.guide.spec import GuideSpec
 from formwork.job import Sampling
 
@@ -23,7 +23,7 @@ def importable(monkeypatch):
 
 @pytest.fixture
 async def process(importable):
-    process = DecoderProcess(ECHO, ModelSettings(model="echo", stall_seconds=3, max_running=1, max_queued=1))
+    process = DecoderProcess(ECHO, ModelSettings(model="echo", stall_seconds=3))
     await process.start()
     yield process
     await process.close()
@@ -61,12 +61,9 @@ async def test_leaving_cancels_the_request_inside_the_process(process):
     assert await echo(process, [7]) == [7, 0]
 
 
-async def test_a_full_queue_refuses_at_once(process):
-    waiting = [await held(process) for _ in range(2)]
-    with pytest.raises(OverloadedError):
-        await echo(process, [7])
-    for task in waiting:
-        task.cancel()
+async def test_messages_larger_than_the_sockets_buffer_arrive_whole_and_apart(process):
+    prompts = [list(range(length)) for length in (300_000, 1, 200_000, 2)]
+    assert await asyncio.gather(*(echo(process, prompt) for prompt in prompts)) == prompts
 
 
 async def test_closing_leaves_no_process(process):

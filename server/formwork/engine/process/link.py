@@ -1,15 +1,20 @@
 """The messages between the front end and an engine's process, and the process's end of the connection."""
 
 import logging
+import pickle
+import socket
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from struct import Struct
 from threading import Lock
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from formwork.engine.decoder import DecodeRequest, Update
 from formwork.errors import EngineError, FormworkError
+from formwork.logs import trace
 
 log = logging.getLogger(__name__)
+
+LENGTH = Struct("!I")  # before each message
 
 
 @dataclass(frozen=True)
@@ -36,27 +41,37 @@ Command: TypeAlias = Submit | Cancel
 Progress: TypeAlias = dict[int, Update | FormworkError]
 
 
+def packed(message: object) -> bytes:
+    body = pickle.dumps(message)
+    return LENGTH.pack(len(body)) + body
+
+
 class Link:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        self._incoming = connection.makefile("rb")
         self._sending = Lock()
 
     def receive(self) -> Command | None:
         """Block for the next command. None means that the front end has gone, and the process must end."""
         try:
-            command: Command = self._connection.recv()
-        except (EOFError, OSError):
+            command: Command = self.read()
+        except (EOFError, OSError, pickle.UnpicklingError):
             return None
         return command
 
+    def read(self) -> Any:
+        self._incoming.read(LENGTH.size)  # a pickle knows its own end
+        return pickle.load(self._incoming)
+
     def send(self, message: Ready | Progress | FormworkError) -> None:
         with self._sending:
-            self._connection.send(message)
+            self._connection.sendall(packed(message))
 
 
 def reportable(error: BaseException) -> FormworkError:
-    """What the caller is told of an error. An unforeseen one may quote another caller's data, so it goes to the log."""
+    """What the caller is told of an error. An unforeseen one may quote another caller's data, so only its type is told."""
     if isinstance(error, FormworkError):
         return error
-    log.error("A request failed inside the engine", exc_info=error)
+    log.error("A request failed inside the engine: %s", "; ".join(trace(error)))
     return EngineError(f"The engine failed with {type(error).__name__}.")

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import signal
 import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
@@ -12,7 +13,7 @@ from formwork.engine.process.child import Child
 from formwork.engine.process.link import Cancel, Ready, Submit
 from formwork.engine.protocol import EngineState
 from formwork.engine.settings import ModelSettings
-from formwork.errors import EngineUnavailableError, FormworkError, OverloadedError, StartupError
+from formwork.errors import EngineError, EngineUnavailableError, FormworkError, StartupError
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +58,6 @@ class DecoderProcess:
         child = self._child
         if self.state != "ready" or child is None:
             raise EngineUnavailableError(f"{self._settings.model} is not running.")
-        if len(self._inboxes) >= self._settings.max_running + self._settings.max_queued:
-            raise OverloadedError(f"The queue for {self._settings.model} is full.")
         request_id = next(self._ids)
         inbox = self._inboxes[request_id] = asyncio.Queue()
         child.send(Submit(request_id, request))
@@ -67,6 +66,8 @@ class DecoderProcess:
             while not update.finish:
                 news = await inbox.get()
                 if isinstance(news, FormworkError):
+                    if type(news) is EngineError:  # the process has logged where, and only here is the request known
+                        log.error("%s: %s", self._settings.model, news)
                     raise news
                 update = news or Update(usage=update.usage)
                 yield update
@@ -75,11 +76,12 @@ class DecoderProcess:
                 child.send(Cancel(request_id))
 
     async def _launch(self) -> Child:
-        child = self._child = Child(self._entry_point, self._settings)
+        child = self._child = Child()
+        await child.run(self._entry_point, self._settings)
         first = await child.receive()
         if not isinstance(first, Ready):
             status = await child.close()
-            raise StartupError(f"Cannot load {self._settings.model}: {first or f'its process ended with {status}'}")
+            raise StartupError(f"Cannot load {self._settings.model}: {first or _ending(status)}")
         self.context_length, self.summary, self.state = first.context_length, first.summary, "ready"
         log.info("%s is ready: %s, context %d", self._settings.model, first.summary, first.context_length)
         return child
@@ -141,3 +143,9 @@ class DecoderProcess:
         if self._child:
             await self._child.close()
             self._child = None
+
+
+def _ending(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "its process was killed, as the system does when there is too little memory"
+    return f"its process ended with {status}"

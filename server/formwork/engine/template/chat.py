@@ -24,6 +24,7 @@ PLAIN_TEMPLATE = (
     "{% endfor %}Assistant:"
 )
 _LONGEST_TAG = 12  # tokens, where it is spelled out
+_PART, _TOKENS_AT_A_CUT = 32_768, 16  # characters counted at once, and the most that a cut between two adds
 _REFUSALS = (TemplateError, ValueError, TypeError, RecursionError)
 
 # What a template can take is found out by trying it on these.
@@ -83,6 +84,29 @@ class ChatTemplate:
         """A control token inside a message, a tool or an option stays text. A raw prompt is its own template."""
         if job.raw:
             return list(self._tokenizer.encode(job.messages[0].content, verbose=False))
+        prompt = list(self._fitted(job, sanitize_control_tokens=True, return_dict=False))
+        if (tags := self.thinking_tags) and job.thinks is False and self.last_tag(prompt) == tags.opening:
+            prompt += self._tokenizer.encode(tags.gap + tags.ending, add_special_tokens=False)  # it has no switch
+        return prompt
+
+    def least_tokens(self, job: Job, enough: int) -> int:
+        """How many tokens the prompt has at least. Counting stops at `enough`."""
+        text, count = job.messages[0].content if job.raw else self._fitted(job, tokenize=False), 0
+        for start in range(0, len(text), _PART):
+            count += len(self._tokenizer.encode(text[start : start + _PART], verbose=False)) - _TOKENS_AT_A_CUT
+            if count >= enough:
+                break
+        return count
+
+    def last_tag(self, prompt: list[int]) -> str | None:
+        """The thinking tag that the prompt ends with, if any."""
+        if (tags := self.thinking_tags) is None:
+            return None
+        end = self._tokenizer.decode(prompt[-_LONGEST_TAG:]).rstrip()
+        return next((tag for tag in (tags.opening, tags.closing) if end.endswith(tag)), None)
+
+    def _fitted(self, job: Job, **how: bool) -> Any:
+        """Apply the template, to a conversation of a form that it takes."""
         messages, toolbox = list(job.messages), job.toolbox
         if self.call_format is PLAIN or not (toolbox or self._recalls_without_tools):
             messages, toolbox = in_plain_format(messages, toolbox), None
@@ -92,19 +116,9 @@ class ChatTemplate:
             messages = taking_turns(messages, self._takes_system)
         options = self._options(job)
         try:
-            prompt = list(self._apply(messages, toolbox, sanitize_control_tokens=True, return_dict=False, **options))
+            return self._apply(messages, toolbox, **how, **options)
         except _REFUSALS as error:
             raise RequestError(f"The model's chat template refuses these messages: {error}", "messages") from error
-        if (tags := self.thinking_tags) and job.thinks is False and self.last_tag(prompt) == tags.opening:
-            prompt += self._tokenizer.encode(tags.gap + tags.ending, add_special_tokens=False)  # it has no switch
-        return prompt
-
-    def last_tag(self, prompt: list[int]) -> str | None:
-        """The thinking tag that the prompt ends with, if any."""
-        if (tags := self.thinking_tags) is None:
-            return None
-        end = self._tokenizer.decode(prompt[-_LONGEST_TAG:]).rstrip()
-        return next((tag for tag in (tags.opening, tags.closing) if end.endswith(tag)), None)
 
     def _options(self, job: Job) -> Mapping[str, object]:
         if taken := self._reserved.intersection(job.template_options):
