@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from formwork.assignment import Assignment
 from formwork.job import Job, Message
 
 Mode: TypeAlias = Literal["guided", "outlines", "fast-fail", "repair", "free"]
@@ -29,3 +30,4 @@ class Ask:
     fail_rungs: frozenset[Level] = frozenset()  # an operator's forced failures
     grammar: str | None = None  # `name` or `name@version`; in an outcome, the version that was used
     user: str | None = None  # keeps an end user on one version during a rollout
+    trial: Assignment | None = None

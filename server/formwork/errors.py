@@ -39,6 +39,10 @@ class UnknownGrammarError(RequestError):
     code = "grammar_not_found"
 
 
+class UnknownReplyError(RequestError):
+    code = "reply_not_found"
+
+
 class BodyTooLargeError(RequestError):
     code = "request_too_large"
 
@@ -59,6 +63,10 @@ class RateLimitError(FormworkError):
     def __init__(self, message: str, retry_after: float) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class LedgerUnavailableError(FormworkError):
+    code = "ledger_unavailable"
 
 
 class EngineError(FormworkError):

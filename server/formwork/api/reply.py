@@ -55,6 +55,8 @@ def facts(answer: Answer) -> Json:
         "forward_passes": answer.usage.forward_passes,
         "adjusted": [{"pointer": change.pointer, "reason": change.reason} for change in answer.adjusted],
     }
+    if answer.grammar:
+        found["grammar"] = answer.grammar
     if answer.trimmed_messages:
         found["trimmed_messages"] = answer.trimmed_messages
     if answer.level == "default":

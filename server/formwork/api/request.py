@@ -23,6 +23,7 @@ StopString = Annotated[str, Field(min_length=1, max_length=256)]
 
 
 class Extensions(Wire):
+    grammar: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     mode: Mode = "guided"
     on_length: OnLength = "report"
     task: Tag | None = None
@@ -65,9 +66,10 @@ class ModelRequest(ConstraintFields, SamplingFields):
     stream_options: StreamOptions = StreamOptions()
     store: bool = True
     formwork: Extensions = Extensions()
-    # These do not bear on the answer.
+    # Either of these keeps an end user on one version of a grammar during a rollout.
     user: str | None = None
     safety_identifier: str | None = None
+    # These do not bear on the answer.
     prompt_cache_key: str | None = None
     prompt_cache_retention: str | None = None
     prompt_cache_options: dict[str, Any] | None = None
@@ -80,8 +82,11 @@ class ModelRequest(ConstraintFields, SamplingFields):
         raise NotImplementedError
 
     def asks(self, request_id: str, tenant: str, model: str | None) -> list[Ask]:
-        jobs = enumerate(self.jobs())
-        return [self._ask(f"{request_id}-{index}" if index else request_id, job, tenant, model) for index, job in jobs]
+        jobs = self.jobs()
+        # A reply names one version, so all its prompts go the way of the first.
+        user = self.user or self.safety_identifier or (jobs[0].grounding if jobs[0].raw else None)
+        ids = [f"{request_id}-{index}" if index else request_id for index in range(len(jobs))]
+        return [self._ask(ask_id, job, tenant, model, user) for ask_id, job in zip(ids, jobs, strict=True)]
 
     def _job(self, messages: tuple[Message, ...], constraint: Constraint | None, **fields: Any) -> Job:
         grounding, on_length = last_user_text(messages), self.formwork.on_length
@@ -92,7 +97,7 @@ class ModelRequest(ConstraintFields, SamplingFields):
             raise RequestError("An ending that the server writes has no log probabilities.", "formwork.on_length")
         return job
 
-    def _ask(self, ask_id: str, job: Job, tenant: str, model: str | None) -> Ask:
+    def _ask(self, ask_id: str, job: Job, tenant: str, model: str | None, user: str | None) -> Ask:
         options = self.formwork
         return Ask(
             ask_id,
@@ -100,7 +105,7 @@ class ModelRequest(ConstraintFields, SamplingFields):
             model,
             self.stream,
             options.mode,
-            show_schema=options.show_schema and not job.raw and not job.must_call,
+            show_schema=options.show_schema and bool(options.grammar or not job.raw) and not job.must_call,
             retry=options.retry,
             ladder=options.ladder,
             deadline_ms=options.deadline_ms,
@@ -109,6 +114,8 @@ class ModelRequest(ConstraintFields, SamplingFields):
             prompt_version=options.prompt_version,
             store=self.store,
             fail_rungs=options.fail,
+            grammar=options.grammar,
+            user=user,
         )
 
 

@@ -28,6 +28,7 @@ class Facts(TypedDict):
     attempts: int
     forward_passes: int
     adjusted: list[Adjusted]
+    grammar: NotRequired[str]
     trimmed_messages: NotRequired[int]
     parse_failed: NotRequired[bool]
     raw_text: NotRequired[str]

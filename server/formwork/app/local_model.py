@@ -1,10 +1,10 @@
 """Typed answers from a model on this host, for scripts and batches. No server is needed."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, aclosing
 from functools import partial
-from typing import Any, Literal, Self, TypeAlias, TypeVar, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack, overload
 from uuid import uuid4
 
 from anyio.from_thread import start_blocking_portal
@@ -25,6 +25,12 @@ _AT_ONCE = 64  # of a batch, so that a long one does not overflow the engine's q
 _MESSAGES = TypeAdapter(tuple[Message, ...])
 
 
+class Options(TypedDict, total=False):
+    max_tokens: int | None
+    temperature: float  # 0 unless it is given
+    grammar: str | None  # `name` or `name@version`
+
+
 class LocalModel:
     """Loads the model, and holds it until it is closed. Its methods may be called from any thread.
 
@@ -32,7 +38,9 @@ class LocalModel:
     """
 
     def __init__(self, model: str, **settings: Any) -> None:
-        chosen = load_settings(model=model, **settings).model_copy(update={"fallback": None, "aliases": {}})
+        chosen = load_settings(model=model, **settings).model_copy(
+            update={"fallback": None, "models": {}, "aliases": {}}
+        )
         with ExitStack() as stack:
             self._portal = stack.enter_context(start_blocking_portal())
             self._service = stack.enter_context(self._portal.wrap_async_context_manager(Service(chosen)))
@@ -47,52 +55,50 @@ class LocalModel:
     def close(self) -> None:
         self._close()
 
-    def generate(self, prompt: Prompt, output: type[T], *, max_tokens: int | None = None, temperature: float = 0) -> T:
-        """An instance of `output`: a pydantic model, or any other type that pydantic can read from JSON."""
-        return self.generate_many([prompt], output, max_tokens=max_tokens, temperature=temperature)[0]
+    @overload
+    def generate(self, prompt: Prompt, output: type[T], **options: Unpack[Options]) -> T: ...
+
+    @overload
+    def generate(self, prompt: Prompt, **options: Unpack[Options]) -> Any: ...
+
+    def generate(self, prompt: Prompt, output: Any = Any, **options: Unpack[Options]) -> Any:
+        """An instance of `output`: a pydantic model, or any other type that pydantic can read from JSON.
+
+        With a `grammar`, that is the constraint. `output` then only reads the answer, and may be left out.
+        """
+        return self.generate_many([prompt], output, **options)[0]
+
+    @overload
+    def generate_many(self, prompts: Iterable[Prompt], output: type[T], **options: Unpack[Options]) -> list[T]: ...
 
     @overload
     def generate_many(
-        self, prompts: Iterable[Prompt], output: type[T], *, max_tokens: int | None = ..., temperature: float = ...
-    ) -> list[T]: ...
-
-    @overload
-    def generate_many(
-        self,
-        prompts: Iterable[Prompt],
-        output: type[T],
-        *,
-        max_tokens: int | None = ...,
-        temperature: float = ...,
-        return_errors: Literal[True],
+        self, prompts: Iterable[Prompt], output: type[T], *, return_errors: Literal[True], **options: Unpack[Options]
     ) -> list[T | FormworkError]: ...
 
+    @overload
     def generate_many(
-        self,
-        prompts: Iterable[Prompt],
-        output: type[T],
-        *,
-        max_tokens: int | None = None,
-        temperature: float = 0,
-        return_errors: bool = False,
+        self, prompts: Iterable[Prompt], *, return_errors: bool = ..., **options: Unpack[Options]
+    ) -> list[Any]: ...
+
+    def generate_many(
+        self, prompts: Iterable[Prompt], output: Any = Any, *, return_errors: bool = False, **options: Unpack[Options]
     ) -> list[Any]:
         """One for each prompt, in order. With `return_errors`, a failure takes its prompt's place."""
         if isinstance(prompts, str):
             raise RequestError("generate_many takes a list of prompts; for one, call generate.")
-        if not temperature >= 0 or (max_tokens is not None and max_tokens < 1):
-            raise RequestError("temperature is 0 or more, and max_tokens 1 or more.")
         reader = TypeAdapter(output)
-        job = partial(_job, Constraint.from_schema(reader.json_schema()), Sampling(temperature), max_tokens)
-        return self._portal.call(self._batch, [job(prompt) for prompt in prompts], reader, return_errors)
+        ask = _asker(reader, **options)
+        return self._portal.call(self._batch, [ask(prompt) for prompt in prompts], reader, return_errors)
 
-    async def _batch(self, jobs: list[Job], reader: TypeAdapter[T], return_errors: bool) -> list[T | FormworkError]:
+    async def _batch(self, asks: list[Ask], reader: TypeAdapter[T], return_errors: bool) -> list[T | FormworkError]:
         results: dict[int, T | FormworkError] = {}
-        waiting = iter(enumerate(jobs))
+        waiting = iter(enumerate(asks))
 
         async def work() -> None:
-            for index, job in waiting:
+            for index, ask in waiting:
                 try:
-                    results[index] = _read(await self._answer(job), reader)
+                    results[index] = self._read(await self._answer(ask), reader)
                 except FormworkError as error:
                     if not return_errors:
                         raise
@@ -100,22 +106,39 @@ class LocalModel:
 
         try:
             async with asyncio.TaskGroup() as workers:
-                for _ in jobs[:_AT_ONCE]:
+                for _ in asks[:_AT_ONCE]:
                     workers.create_task(work())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from failures.exceptions[0].__cause__
-        return [results[index] for index in range(len(jobs))]
+        return [results[index] for index in range(len(asks))]
 
-    async def _answer(self, job: Job) -> Answer:
-        async with aclosing(
-            self._service.ladder.answer(Ask(f"local-{uuid4().hex}", job, ladder=("primary",)))
-        ) as items:
+    async def _answer(self, ask: Ask) -> Answer:
+        async with aclosing(self._service.ladder.answer(ask)) as items:
             answer = await anext(items)
         assert isinstance(answer, Answer)
         return answer
 
+    def _read(self, answer: Answer, reader: TypeAdapter[T]) -> T:
+        if answer.finish_reason == "length":
+            raise CutAnswerError(answer.text)
+        is_json = answer.grammar is None or self._service.grammars.get(answer.grammar).constraint.is_json
+        try:
+            return reader.validate_json(answer.text) if is_json else reader.validate_python(answer.text)
+        except ValidationError as error:  # a validator of the type's own, which no schema can state
+            raise InvalidAnswerError(f"The answer fits its schema, but not the type's validators: {error}") from error
 
-def _job(constraint: Constraint, sampling: Sampling, max_tokens: int | None, prompt: Prompt) -> Job:
+
+def _asker(
+    reader: TypeAdapter[Any], max_tokens: int | None = None, temperature: float = 0, grammar: str | None = None
+) -> Callable[[Prompt], Ask]:
+    if not temperature >= 0 or (max_tokens is not None and max_tokens < 1):
+        raise RequestError("temperature is 0 or more, and max_tokens 1 or more.")
+    constraint = None if grammar else Constraint.from_schema(reader.json_schema())
+    job = partial(_job, constraint, Sampling(temperature), max_tokens)
+    return lambda prompt: Ask(f"local-{uuid4().hex}", job(prompt), ladder=("primary",), grammar=grammar)
+
+
+def _job(constraint: Constraint | None, sampling: Sampling, max_tokens: int | None, prompt: Prompt) -> Job:
     try:
         messages = (Message("user", prompt),) if isinstance(prompt, str) else _MESSAGES.validate_python(prompt)
     except ValidationError as error:
@@ -123,12 +146,3 @@ def _job(constraint: Constraint, sampling: Sampling, max_tokens: int | None, pro
     if not messages:
         raise RequestError("A prompt needs at least one message.")
     return Job(messages, sampling, constraint, max_tokens, grounding=last_user_text(messages))
-
-
-def _read(answer: Answer, reader: TypeAdapter[T]) -> T:
-    if answer.finish_reason == "length":
-        raise CutAnswerError(answer.text)
-    try:
-        return reader.validate_json(answer.text)
-    except ValidationError as error:  # a validator of the type's own, which its schema cannot state
-        raise InvalidAnswerError(f"The answer fits the type's schema, but not its validators: {error}") from error

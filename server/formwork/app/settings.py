@@ -63,6 +63,7 @@ class Settings(BaseModel):
 
     primary: Rung
     fallback: Rung | None = None
+    models: dict[str, Rung] = {}  # further ones, for versions of a grammar to pin
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     api_key: Annotated[tuple[Key, ...], BeforeValidator(_split)] = ()
@@ -109,6 +110,7 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
         primary["model"] = DEFAULT_PRIMARY
         fallback.setdefault("model", DEFAULT_FALLBACK)
     has_fallback = "model" in fallback or "fallback" in merged
+    merged["models"] = {name: _further_model(name, layers) for name in _table(merged, "models")}
     try:
         return Settings.model_validate({**merged, "primary": primary, "fallback": fallback if has_fallback else None})
     except ValidationError as error:
@@ -125,6 +127,14 @@ def _model_table(rung: str, layers: list[Table]) -> Table:
         {key: layer[name] for name, key in SHORTHANDS[rung].items() if name in layer} | _table(layer, rung)
         for layer in layers
     ]
+    return _over_shared(tables, layers)
+
+
+def _further_model(name: str, layers: list[Table]) -> Table:
+    return _over_shared([_table(_table(layer, "models"), name) for layer in layers], layers)
+
+
+def _over_shared(tables: list[Table], layers: list[Table]) -> Table:
     if not any("base_url" in table for table in tables):
         shared = [{name: layer[name] for name in FOR_LOCAL_MODELS if name in layer} for layer in layers]
         tables = [common | table for common, table in zip(shared, tables, strict=True)]
@@ -155,7 +165,7 @@ def _file_layer(config: Path | None) -> Table:
 
 def _environment_layer() -> Table:
     """FORMWORK_LEDGER__URL is `url` in the table `ledger`. Values stay text here, and are checked with the rest."""
-    tables = ("primary", "fallback", "aliases", "ladder", "ledger", "http")
+    tables = ("primary", "fallback", "models", "aliases", "ladder", "ledger", "http")
     names = {*Settings.model_fields, *TOP_LEVEL_ONLY}
     fields: Table = {name: (Table if name in tables else str, None) for name in names}
     variables = create_model("Variables", __base__=BaseSettings, **fields)

@@ -20,8 +20,10 @@ from formwork.verdict import strict
 from formwork.verdict.formats import mismatch
 from formwork.verdict.schema import validator_for
 
+NAME = re.compile(r"\w[\w.-]{0,63}")
+
 _KINDS: dict[str, Kind] = {kind.removeprefix("json_"): kind for kind in get_args(Kind)}
-_INCLUDED = {"schema": re.compile(r".+"), "lark": re.compile(r"\S+\.lark"), "gbnf": re.compile(r"\S+\.gbnf")}
+_INCLUDED = {"schema": re.compile(r".*", re.DOTALL), "lark": re.compile(r"\S+\.lark"), "gbnf": re.compile(r"\S+\.gbnf")}
 _NOT_SET: tuple[Any, ...] = (False, None, [], "", 0)
 _BLAMED = re.compile(r" at #((?:/\S*[^\s:,.])?)")
 
@@ -35,10 +37,7 @@ def load_version(path: Path, root: Path) -> Version:
     included: dict[Step, Source] = {}
     for key, file_name in _INCLUDED.items():
         if isinstance(table.get(key), str) and file_name.fullmatch(table[key]):
-            try:
-                included[key] = read_source(path.parent / table[key], root)
-            except GrammarFileError as error:
-                raise GrammarFileError(source.place(key), f"`{key}` names a file, {error}") from None
+            included[key] = _included(source, key, table[key], root)
             table[key] = _schema_in(included[key]) if key == "schema" else included[key].text
     return _version(path.parent.name, path.stem, table, replace(source, included=included))
 
@@ -47,6 +46,15 @@ def restore_version(version_id: str, content: str) -> Version:
     """From the `content` of a version that was served."""
     name, _, label = version_id.partition("@")
     return _version(name, label, json.loads(content), Source(Path(version_id), content))
+
+
+def _included(source: Source, key: str, name: str, root: Path) -> Source:
+    if not NAME.fullmatch(name):
+        raise GrammarFileError(source.place(key), f"`{key}` is written out, or is the name of a file beside this one")
+    try:
+        return read_source(source.path.with_name(name), root)
+    except GrammarFileError as error:
+        raise GrammarFileError(source.place(key), f"`{key}` names a file, {error}") from None
 
 
 def _schema_in(source: Source) -> Any:

@@ -1,7 +1,8 @@
 """One version of a grammar: all that changes together."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
@@ -47,47 +48,55 @@ class Version:
 
     def fixed(self, level: Level) -> dict[str, Any]:
         """The values that are not the model's to choose, by pointer."""
-        return {**(self.unset if level in ("fallback", "default") else {}), **self.stamps(level)}
+        return {**self._unset_at(level), **self.stamps(level)}
 
     def constraint_for(self, level: Level) -> Constraint:
         """`constraint` with the fixed values written in. It is that level's mask, and part of its final check."""
         return self._narrowed[level]
 
-    def prompt(self, role: Role) -> str:
+    def prompt(self, role: Role, *, show_schema: bool = True) -> str:
         """The system prompt: the one written out, or else one derived from the instruction and the constraint."""
         prompts = self.definition.prompts
         written: str | None = getattr(prompts, role)
         if written:
             return written.strip()
         if role == "stricter":
-            return f"{self.prompt('primary')}\n\n{_CURT}"
+            return f"{self.prompt('primary', show_schema=show_schema)}\n\n{_CURT}".strip()
         task = self.definition.instruction or prompts.primary or ""
-        return f"{task.strip()}\n\n{shown(self.constraint_for(role))}".strip()
+        return f"{task.strip()}\n\n{shown(self.constraint_for(role)) if show_schema else ''}".strip()
 
-    def opening(self, level: Level, *, stricter: bool = False) -> tuple[Message, ...]:
+    def opening(self, level: Level, *, stricter: bool = False, show_schema: bool = True) -> tuple[Message, ...]:
         """The prompt and the examples, which go before the caller's messages."""
-        return self._openings["fallback" if level == "fallback" else "stricter" if stricter else "primary"]
+        role: Role = "fallback" if level == "fallback" else "stricter" if stricter else "primary"
+        prompt = self.prompt(role, show_schema=show_schema)
+        return (Message("system", prompt), *self._examples[level]) if prompt else self._examples[level]
+
+    @cached_property
+    def default_text(self) -> str | None:
+        return None if self.definition.default is None else self.text_of(self.definition.default, "default")
 
     def text_of(self, document: Any, level: Level = "primary") -> str:
         """An example's output or the default, as that level would deliver it."""
         if not self.constraint.is_json:
             return document if isinstance(document, str) else strict.serialise(document)
-        unset = self.unset if level == "fallback" else {}
-        return self.stamped(strict.serialise(document), level, unset)
-
-    def stamped(self, text: str, level: Level, unset: Mapping[str, Any] = {}) -> str:
-        """A JSON document with the stamps of this level in it, and with those of `unset` that it has put back."""
-        stamps = self.stamps(level)
-        if not stamps and not unset:
-            return text
-        document = strict.parse(text)
-        for pointer, value in unset.items():
+        document = deepcopy(document)
+        for pointer, value in self._unset_at(level).items():
             for holder, key in fields.holders(document, fields.steps_of(pointer)):
                 if isinstance(holder, list) or key in holder:
                     holder[key] = value
+        return self.stamped(strict.serialise(document), level)
+
+    def stamped(self, text: str, level: Level) -> str:
+        """A JSON document with the stamps of this level in it."""
+        if not (stamps := self.stamps(level)):
+            return text
+        document = strict.parse(text)
         for pointer, value in stamps.items():
             fields.put(document, self.constraint.schema, pointer, value)
         return strict.serialise(document)
+
+    def _unset_at(self, level: Level) -> Mapping[str, Any]:
+        return self.unset if level in ("fallback", "default") else {}
 
     @cached_property
     def _narrowed(self) -> dict[Level, Constraint]:
@@ -102,13 +111,10 @@ class Version:
         return Constraint.from_schema(schema)
 
     @cached_property
-    def _openings(self) -> dict[Role, tuple[Message, ...]]:
-        return {role: (Message("system", self.prompt(role)), *self._examples(role)) for role in get_args(Role)}
+    def _examples(self) -> dict[Level, tuple[Message, ...]]:
+        return {level: tuple(self._turns(level)) for level in get_args(Level)}
 
-    def _examples(self, role: Role) -> list[Message]:
-        level: Level = "fallback" if role == "fallback" else "primary"
-        return [
-            message
-            for example in self.definition.examples
-            for message in (Message("user", example.input), Message("assistant", self.text_of(example.output, level)))
-        ]
+    def _turns(self, level: Level) -> Iterator[Message]:
+        for example in self.definition.examples:
+            yield Message("user", example.input)
+            yield Message("assistant", self.text_of(example.output, level))

@@ -170,10 +170,9 @@ class Call:
         )
 
     def _verdict_on_text(self, text: str) -> Verdict:
-        judge = self._brief.judge
-        verdict = judge.as_it_stands(text) if self.outflow.has_text else judge.verdict(text, self._brief.traits.repairs)
+        verdict = self._brief.verdict(text, self.outflow.has_text)
         # The caller's stop string may have come first, and a raw prompt may be complete as it is.
-        if verdict.label is Label.EMPTY and (self.job.stop or self.job.raw) and judge.constraint is None:
+        if verdict.label is Label.EMPTY and (self.job.stop or self.job.raw) and self._brief.constraint is None:
             return Verdict(Label.OK, passed=text)
         return verdict
 

@@ -34,7 +34,6 @@ class Climb:
     """`run` yields what may be streamed, and then either `answer` is set or it has raised."""
 
     def __init__(self, brief: Brief, rungs: Mapping[Level, Rung], cache: AnswerCache) -> None:
-        self.began = now()
         self.answer: Answer | None = None
         self._brief = brief
         self._rungs = rungs
@@ -80,9 +79,10 @@ class Climb:
             return
         following = next((self._rungs[level] for level in later if level in self._rungs), None)
         cutoff = self._deadline.cutoff_before(following if self._brief.ask.retry else None)
-        retries = Retries(self._brief, rung)
+        brief = self._brief.at(rung.level)
+        retries = Retries(brief, rung)
         while True:
-            call = Call(self._brief, rung, retries.job)
+            call = Call(brief, rung, retries.job)
             self._calls.append(call)
             try:
                 async with aclosing(call.run(cutoff, self._deadline.at)) as deltas:
@@ -167,13 +167,16 @@ class Climb:
             degraded=call.rung.level != self._first_level,
             trimmed_messages=trimmed_messages,
             parts=call.parts if passed is None else replace(call.parts, calls=call.verdict.calls),
+            grammar=self._brief.ask.grammar,
         )
         self._cache.keep(self._brief.ask, self.answer)
 
     def _stand_in(self, answer: Answer | None, level: Level, degraded: bool) -> None:
         """Deliver an answer that no attempt of this request wrote."""
         if answer:
-            usage = self._with_all_passes(Usage())
+            usage, version = self._with_all_passes(Usage()), self._brief.version
+            text = version.stamped(answer.text, level) if version and answer.text else answer.text
+            answer = replace(answer, text=text, grammar=self._brief.ask.grammar)
             self.answer = replace(answer, level=level, usage=usage, attempts=len(self._calls), degraded=degraded)
 
     def _default(self) -> Answer | None:
@@ -182,7 +185,7 @@ class Climb:
             return None
         verdict = Judge(ask.job.constraint, ask.job.grounding).verdict(self._brief.policy.default_text or "", False)
         if verdict.passed is None:
-            log.warning("The default document of task %r does not fit request %s: %s", ask.task, ask.id, verdict.detail)
+            log.warning("The default document of %r does not fit request %s", ask.grammar or ask.task, ask.id)
             return None
         raw = next((call.text for call in reversed(self._calls) if call.text), "")
         return Answer(verdict.passed, "stop", "default", "default", Usage(), attempts=0, failed_text=raw)

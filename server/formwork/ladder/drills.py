@@ -52,7 +52,8 @@ class Drills:
         await asyncio.gather(*self._running, return_exceptions=True)
 
     async def _drill(self, brief: Brief, primary: Answer, background: bool) -> None:
-        once = replace(brief, ask=replace(brief.ask, stream=False, retry=False, fail_rungs=frozenset()))
+        ask = replace(brief.ask, stream=False, retry=False, fail_rungs=frozenset())
+        once = replace(brief, ask=ask, level="fallback")
         call = Call(once, self._fallback, replace(Retries(once, self._fallback).job, background=background))
         try:
             async for _ in call.run():
@@ -64,7 +65,7 @@ class Drills:
         self._last = now()
         if call.error is None:
             self._fallback.recent_seconds.append(call.seconds)
-        self._record(_scored(brief, call, primary))
+        self._record(_scored(once, call, primary))
 
 
 def _scored(brief: Brief, call: Call, primary: Answer) -> Drill:
@@ -83,7 +84,9 @@ def _fields(brief: Brief, text: str | None, calls: tuple[ToolCall, ...]) -> dict
     constraint = brief.ask.job.constraint
     if text is None or constraint is None:
         return {}
-    return pointers.leaves(strict.parse(text) if constraint.is_json else text)
+    leaves = pointers.leaves(strict.parse(text) if constraint.is_json else text)
+    fixed = brief.fixed  # these are not the fallback's to get right
+    return {at: value for at, value in leaves.items() if not any(pointers.matches(each, at) for each in fixed)}
 
 
 def _same(one: Any, other: Any) -> bool:

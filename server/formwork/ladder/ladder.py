@@ -1,24 +1,28 @@
 """Answers each request from the best level that can, and records what that took."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
 from cachetools import LRUCache
 
 from formwork.ask import Ask, Level
+from formwork.assignment import Assignment
 from formwork.constraint import Constraint
 from formwork.engine.protocol import Engine
-from formwork.errors import FormworkError, RequestError, UnknownModelError
+from formwork.errors import FormworkError, RequestError, UnknownGrammarError
+from formwork.grammars.version import Version
 from formwork.job import Tool
-from formwork.ladder.breaker import Breaker
 from formwork.ladder.brief import Brief
 from formwork.ladder.cache import AnswerCache
 from formwork.ladder.climb import Climb
 from formwork.ladder.clock import now
 from formwork.ladder.drills import Drills
+from formwork.ladder.models import Models
 from formwork.ladder.rung import Rung
 from formwork.ladder.settings import LadderSettings
+from formwork.ladder.versioned import under
 from formwork.outcome import Answer, Delta, Drill, Outcome
 from formwork.verdict.formats import mismatch
 from formwork.verdict.schema import validator_for
@@ -29,8 +33,15 @@ _DRILLED = ("primary", "stop")
 _BULKY = 50_000  # characters; such a constraint may have left its cache, and is too slow to compile on the loop
 
 
+async def _no_grammars(ask: Ask) -> tuple[Version, Assignment | None]:
+    raise UnknownGrammarError("There are no grammars here.", "formwork.grammar")
+
+
 class Ladder:
-    """`record` must not block. The engines stay their owner's to start and close."""
+    """`record` must not block. `choose` gives the version for a request that names a grammar.
+
+    The engines stay their owner's to start and close. `others` answer only what names them or is pinned to them.
+    """
 
     def __init__(
         self,
@@ -40,36 +51,45 @@ class Ladder:
         record: Callable[[Outcome | Drill], None],
         *,
         fallback_is_local: bool = False,
+        others: Sequence[Engine] = (),
+        choose: Callable[[Ask], Awaitable[tuple[Version, Assignment | None]]] = _no_grammars,
     ) -> None:
         self._settings = settings
         self._record = record
-        self._rungs: dict[Level, Rung] = {"primary": Rung("primary", primary, Breaker(settings.breaker))}
+        self._choose = choose
+        self._models = Models(primary, fallback, others, settings.breaker)
         self._cache = AnswerCache(settings.cache)
         self._compiled = LRUCache[str, bool](maxsize=512)
         self._drills = None
-        if fallback:
-            self._rungs["fallback"] = Rung("fallback", fallback, Breaker(settings.breaker))
-            if fallback_is_local and settings.drills.share:
-                self._drills = Drills(self._rungs["fallback"], settings.drills, record)
+        if self._models.fallback and fallback_is_local and settings.drills.share:
+            self._drills = Drills(self._models.fallback, settings.drills, record)
 
-    async def answer(self, ask: Ask) -> AsyncGenerator[Delta | Answer]:
-        """Yield text deltas if `ask.stream`, then the whole answer. Closing the generator frees the engine's work."""
-        brief = Brief(ask, self._settings)
-        climb = Climb(brief, self._rungs, self._cache)
-        error = None
+    async def answer(self, ask: Ask, version: Version | None = None) -> AsyncGenerator[Delta | Answer]:
+        """Yield text deltas if `ask.stream`, then the whole answer. Closing the generator frees the engine's work.
+
+        A `version` takes the place of the one that `ask.grammar` would be given.
+        """
+        began, climb, error = now(), None, None
         try:
-            levels = self._levels_for(brief)
+            if ask.grammar and version is None:
+                version, trial = await self._choose(ask)
+                ask = replace(ask, trial=trial)
+            ask = under(version, ask) if version else ask
+            brief, rungs = Brief(ask, self._settings, version), self._models.rungs_for(ask, version)
+            levels = self._levels_for(brief, rungs)
+            climb = Climb(brief, rungs, self._cache)
             await self._check(ask)
             async with aclosing(climb.run(levels)) as deltas:
                 async for delta in deltas:
                     yield delta
         except BaseException as failure:
             error = _code_of(failure)
+            ask = replace(ask, grammar=version.id if version else None)  # a name that is not known is no tag
             raise
         finally:
-            self._record(Outcome(ask, climb.attempts, (now() - climb.began) * 1000, climb.answer, error))
-        answer = climb.answer
-        assert answer is not None
+            attempts, answer = (climb.attempts, climb.answer) if climb else ((), None)
+            self._record(Outcome(ask, attempts, (now() - began) * 1000, answer, error))
+        assert climb and answer
         if self._drills and "fallback" in levels and ask.retry and (answer.level, answer.finish_reason) == _DRILLED:
             self._drills.consider(brief, answer)
         if ask.stream and ((rest := climb.unsent(answer)) or rest.parts):
@@ -80,14 +100,9 @@ class Ladder:
         if self._drills:
             await self._drills.close()
 
-    def _levels_for(self, brief: Brief) -> tuple[Level, ...]:
+    def _levels_for(self, brief: Brief, rungs: Mapping[Level, Rung]) -> tuple[Level, ...]:
         ask = brief.ask
-        models = {rung.engine.model: level for level, rung in reversed(self._rungs.items())}
-        if ask.model is not None and ask.model not in models:
-            raise UnknownModelError(
-                f"No model is named {ask.model!r}. These are: {', '.join(reversed(models))}.", "model"
-            )
-        if ask.model is not None and models[ask.model] == "fallback":
+        if "primary" not in rungs:
             return ("fallback",)
         # A call that leads to a write must not get a stale or made-up answer.
         usable = {
@@ -95,7 +110,7 @@ class Ladder:
             "default": ask.retry and brief.policy.default is not None and not ask.job.must_call,
         }
         wanted = dict.fromkeys(_ALL_LEVELS if ask.ladder is None else ask.ladder)
-        levels = tuple(level for level in wanted if usable.get(level, level in self._rungs))
+        levels = tuple(level for level in wanted if usable.get(level, level in rungs))
         if not levels:
             raise RequestError("formwork.ladder names no level that this request can use.", "formwork.ladder")
         return levels

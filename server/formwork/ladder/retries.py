@@ -12,6 +12,7 @@ from formwork.ladder.brief import Brief
 from formwork.ladder.call import Call
 from formwork.ladder.rung import Rung
 from formwork.ladder.trimming import ever_shorter
+from formwork.ladder.versioned import opened_with
 from formwork.outcome import CUT_AT_OWN_LIMIT, Label
 
 INVALID = (Label.SCHEMA_MISMATCH, Label.RULE_VIOLATION)
@@ -27,7 +28,7 @@ class Retries:
         ask, settings = brief.ask, brief.settings
         self._brief = brief
         self._left = settings.max_attempts if ask.retry else 1
-        self._messages = (ask.fallback_messages if rung.level == "fallback" else None) or ask.job.messages
+        self._messages = _conversation(brief)
         self._shorter = ever_shorter(self._messages)
         self._answered: list[Job] = []
         self._reworded = False
@@ -39,12 +40,13 @@ class Retries:
         self.job = replace(
             ask.job,
             messages=self._first_prompt(),
-            constraint=ask.job.constraint if brief.traits.masked else None,
+            constraint=brief.constraint if brief.traits.masked else None,
             stop=() if ask.job.constraint or ask.job.must_call else ask.job.stop,  # it must not cut a document
             stock_outlines=ask.mode == "outlines",
-            max_tokens=ask.job.max_tokens or (settings.budget and settings.budget * (_RAISE if final else 1)),
+            max_tokens=ask.job.max_tokens or (brief.budget and brief.budget * (_RAISE if final else 1)),
         )
-        if rung.level == "fallback" and ask.model != rung.engine.model:  # the token ids are the primary's
+        stands_in = rung.level == "fallback" or (brief.version and brief.version.definition.model)
+        if stands_in and ask.model != rung.engine.model:  # the token ids are those of the model that was asked for
             sampling, thinking = replace(self.job.sampling, logit_bias={}), replace(self.job.thinking, if_able=True)
             self.job = replace(self.job, sampling=sampling, thinking=thinking)
 
@@ -79,8 +81,11 @@ class Retries:
         """Whether the model has taken the request as it came, so that a refusal now is not the caller's fault."""
         return bool(self._answered)
 
-    def _first_prompt(self) -> tuple[Message, ...]:
-        ask = self._brief.ask
+    def _first_prompt(self, stricter: bool = False) -> tuple[Message, ...]:
+        ask, version = self._brief.ask, self._brief.version
+        if version:
+            opening = version.opening(self._brief.level, stricter=stricter, show_schema=ask.show_schema)
+            return opened_with(opening, self._messages, ask.job.raw)
         if ask.job.constraint and ask.show_schema:
             return with_constraint_shown(self._messages, ask.job.constraint)
         return self._messages
@@ -119,7 +124,7 @@ class Retries:
 
     def _retry_prompt(self, failed: Call) -> tuple[Message, ...]:
         style, constraint, verdict = self._brief.traits.retry_prompt, self._brief.ask.job.constraint, failed.verdict
-        first = self._first_prompt()
+        first = self._first_prompt(stricter=style != "same")
         if style == "same" or self.job.raw:
             return first
         if self.job.toolbox and (failed.parts.calls or self.job.toolbox.required):
@@ -129,12 +134,20 @@ class Retries:
             reason = verdict.detail if verdict.label in INVALID else None
             if (
                 constraint
+                and not self._brief.version
                 and first != self._messages
                 and (short := prompts.shorter(self._messages, constraint, reason))
             ):
                 return short
             return prompts.harder(first, constraint, reason)
         return prompts.repair_request(first, constraint, failed.text, verdict.detail)
+
+
+def _conversation(brief: Brief) -> tuple[Message, ...]:
+    """A fallback prompt that a version writes out comes before the caller's."""
+    is_written = brief.version and brief.version.definition.prompts.fallback
+    own = brief.ask.fallback_messages if brief.level == "fallback" and not is_written else None
+    return own or brief.ask.job.messages
 
 
 def _outcome_key(job: Job) -> Job:
