@@ -1,8 +1,10 @@
 """Sends cases to an OpenAI-style URL and sums up what came back."""
 
 import asyncio
+import json
 import os
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 import httpx
@@ -26,6 +28,8 @@ class Result:
     tokens: int = 0
     passes: int | None = None  # only Formwork reports them
     error: str | None = None
+    prompt_tokens: int = 0
+    first_token_seconds: float | None = None  # only a stream shows it
 
 
 @dataclass
@@ -39,6 +43,10 @@ class Run:
     @property
     def valid_per_second(self) -> float:
         return sum(result.valid for result in self.results) / self.seconds
+
+    @property
+    def tokens_per_second(self) -> float:
+        return sum(result.tokens for result in self.results if result.valid) / self.seconds
 
     def figures(self) -> dict[str, str]:
         results = self.results
@@ -80,23 +88,65 @@ async def measure(url: str, cases: list[Case], concurrency: int, body: dict) -> 
         return Run(results, time.perf_counter() - started)
 
 
-async def _ask(client: httpx.AsyncClient, case: Case, body: dict) -> Result:
-    response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": case.schema}}
-    request = {"messages": case.messages, "response_format": response_format, "temperature": 0, "max_tokens": 512}
-    expected = case.expected or {}
-    started = time.perf_counter()
+@dataclass
+class _Reply:
+    """What a server said, whole or in chunks."""
+
+    text: str = ""
+    finish_reason: str | None = None
+    usage: dict = field(default_factory=dict)
+    passes: int | None = None
+    error: str | None = None
+
+    def add(self, part: dict) -> None:
+        self.usage = part.get("usage") or self.usage
+        self.passes = part.get("formwork", {}).get("forward_passes", self.passes)
+        self.error = json.dumps(part["error"]) if "error" in part else self.error
+        for choice in part.get("choices", []):
+            self.text += _text_of(choice["delta"]) if "delta" in choice else _text_of(choice["message"])
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+
+
+def _text_of(message: dict) -> str:
+    """A call becomes the document that a server without tools would write."""
+    calls = [call["function"] for call in message.get("tool_calls") or []]
+    written = [f'{{"name": {json.dumps(call["name"])}, "arguments": {call["arguments"]}}}' for call in calls]
+    return "".join(written) or message.get("content") or ""
+
+
+async def _parts(client: httpx.AsyncClient, request: dict) -> AsyncIterator[dict]:
     try:
-        response = await client.post("chat/completions", json=request | body)
-        error = response.text if response.is_error else None
+        async with client.stream("POST", "chat/completions", json=request) as response:
+            if response.is_error:
+                yield {"error": f"{response.status_code} {(await response.aread()).decode()}"}
+            elif not request.get("stream"):
+                yield json.loads(await response.aread())
+            else:
+                async for line in response.aiter_lines():
+                    if line.startswith("data: {"):
+                        yield json.loads(line.removeprefix("data: "))
     except httpx.TransportError as failure:
-        error = repr(failure)
+        yield {"error": repr(failure)}
+
+
+async def _ask(client: httpx.AsyncClient, case: Case, body: dict) -> Result:
+    reply, first_token_seconds = _Reply(), None
+    started = time.perf_counter()
+    async for part in _parts(client, case.request() | body):
+        reply.add(part)
+        if body.get("stream") and reply.text and first_token_seconds is None:
+            first_token_seconds = time.perf_counter() - started
     seconds = time.perf_counter() - started
-    if error is not None:
-        return Result(case.id, seconds, fields=len(expected), error=error)
-    reply = response.json()
-    choice = reply["choices"][0]
-    text = choice["message"]["content"] or ""
-    value = case.parse(text) if choice["finish_reason"] == "stop" else None
-    right = sum(value.get(name) == truth for name, truth in expected.items()) if isinstance(value, dict) else 0
-    tokens, passes = reply["usage"]["completion_tokens"], reply.get("formwork", {}).get("forward_passes")
-    return Result(case.id, seconds, text, value is not None, right, len(expected), tokens, passes)
+    value = None if reply.error else case.parse(reply.text, reply.finish_reason)
+    return Result(
+        case.id,
+        seconds,
+        reply.text,
+        value is not None,
+        *case.score(value),
+        tokens=reply.usage.get("completion_tokens", 0),
+        passes=reply.passes,
+        error=reply.error,
+        prompt_tokens=reply.usage.get("prompt_tokens", 0),
+        first_token_seconds=first_token_seconds,
+    )

@@ -20,8 +20,8 @@ def main(model: str = typer.Option(), dtype: str = "float32", port: int = 8000) 
     app = FastAPI()
 
     @functools.cache
-    def generator(schema: str):
-        return outlines.Generator(wrapped, JsonSchema(schema))
+    def generator(schema: str | None):
+        return outlines.Generator(wrapped, schema and JsonSchema(schema))
 
     @app.get("/health")
     @app.get("/v1/models")
@@ -31,13 +31,15 @@ def main(model: str = typer.Option(), dtype: str = "float32", port: int = 8000) 
     # It blocks the event loop on purpose: `generate` serves one request at a time.
     @app.post("/v1/chat/completions")
     async def complete(body: dict):
-        generate = generator(json.dumps(body["response_format"]["json_schema"]["schema"]))
+        wanted = body.get("response_format")
+        generate = generator(wanted and json.dumps(wanted["json_schema"]["schema"]))
         temperature = body["temperature"]
-        sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
+        sampling = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {"do_sample": False}
         text = generate(Chat(body["messages"]), max_new_tokens=body["max_tokens"], **sampling)
         tokens = len(tokenizer.encode(text, add_special_tokens=False))
         choice = {"message": {"content": text}, "finish_reason": "stop" if tokens < body["max_tokens"] else "length"}
-        return {"choices": [choice], "usage": {"completion_tokens": tokens}}
+        prompt = tokenizer.apply_chat_template(body["messages"], add_generation_prompt=True)["input_ids"]
+        return {"choices": [choice], "usage": {"prompt_tokens": len(prompt), "completion_tokens": tokens}}
 
     uvicorn.run(app, port=port, log_level="warning")
 

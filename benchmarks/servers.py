@@ -16,6 +16,10 @@ import httpx
 START_SECONDS = 1800
 
 
+class StartError(RuntimeError):
+    pass
+
+
 @dataclass(frozen=True)
 class Server:
     root: str
@@ -47,13 +51,11 @@ def running(*command: str, environment: Mapping[str, str] = {}) -> Iterator[Serv
 
 
 @contextmanager
-def formwork(*flags: str, environment: Mapping[str, str] = {}) -> Iterator[Server]:
+def formwork(*flags: str, environment: Mapping[str, str] = {}, python: str = sys.executable) -> Iterator[Server]:
     """`formwork serve`, with a ledger of its own."""
     with (
         tempfile.TemporaryDirectory() as data,
-        running(
-            sys.executable, "-m", "formwork", "serve", "--data-dir", data, *flags, environment=environment
-        ) as server,
+        running(python, "-m", "formwork", "serve", "--data-dir", data, *flags, environment=environment) as server,
     ):
         yield server
 
@@ -65,4 +67,4 @@ def _wait_until_healthy(server: Server) -> None:
             if httpx.get(f"{server.root}/health").is_success:
                 return
         time.sleep(0.5)
-    raise RuntimeError(f"The server did not start:\n{server.log.read_text()[-4000:]}")
+    raise StartError(f"The server did not start:\n{server.log.read_text()[-4000:]}")

@@ -1,0 +1,1 @@
+"""Times Formwork and its peers on the same weights, precision, prompts and cases."""
