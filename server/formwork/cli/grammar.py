@@ -6,7 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
+from formwork.cli import grammar_rollout
+
 app = typer.Typer(help="Work with schemas and grammars.", no_args_is_help=True)
+app.command()(grammar_rollout.promote)
+app.command()(grammar_rollout.rollback)
+app.command()(grammar_rollout.status)
 
 
 @app.callback()

@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from formwork.ask import Level, Mode
-from formwork.errors import FormworkError
 from formwork.job import Finish
 from formwork.ledger.accounts import Result
 from formwork.outcome import Label, Shape
@@ -33,17 +32,15 @@ class View:
     selection: "Selection"
 
     @contextmanager
-    def connect(self) -> Iterator["Connection"]:
-        from sqlalchemy.exc import SQLAlchemyError
-
+    def connect(self, alone_as: str | None = None) -> Iterator["Connection"]:
+        """`alone_as` names a command of which only one may run at a time."""
         from formwork.ledger.database import Database
 
         database = Database(self.settings.ledger, self.settings.data_dir)
         try:
-            with database.open() as connection:
+            alone = database.only_one(alone_as) if alone_as else nullcontext()
+            with database.explained(), database.open() as connection, alone:
                 yield connection
-        except (SQLAlchemyError, PermissionError) as error:
-            raise FormworkError(f"The ledger cannot be used. {database.explain(error)}") from None
         finally:
             database.engine.dispose()
 
@@ -77,7 +74,7 @@ def _view(
     request_id: Annotated[str | None, _filter("One request.")] = None,
     task: Annotated[str | None, _filter("The caller's task tag.")] = None,
     model: Annotated[str | None, _filter("The model that tried, or that answered the request.")] = None,
-    schema_version: Annotated[str | None, _filter("A grammar's version, or a schema's fingerprint.")] = None,
+    schema_version: Annotated[str | None, _filter("A grammar's name@version, or a schema's fingerprint.")] = None,
     prompt_version: Annotated[str | None, _filter("The caller's prompt tag.")] = None,
     mode: Annotated[Mode | None, _filter("How the request was decoded.")] = None,
     level: Annotated[Level | None, _filter("The rung that tried, or that answered the request.")] = None,

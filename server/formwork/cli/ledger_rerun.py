@@ -24,7 +24,7 @@ _GIVE_UP = (401, 403, 404, 429, 503)
 
 
 def make_good(view: View, out: Path | None, url: str | None, parallel: int, dry_run: bool) -> None:
-    with view.connect() as connection:
+    with view.connect(alone_as=None if dry_run else "formwork ledger rerun") as connection:
         keys = reruns.keys_to_rerun(connection, view.selection)
         if without := reruns.count_without_prompt(connection, view.selection):
             why = (
@@ -105,7 +105,7 @@ def _client(view: View, url: str | None) -> httpx.AsyncClient:
 def _body(request: Row) -> Row:
     prompt = request["prompt"]
     options = {name: prompt[name] for name in ("on_length", "show_schema", "retry")}
-    tags = {name: request[name] for name in ("task", "prompt_version", "mode")}
+    tags = {name: request[name] for name in ("task", "prompt_version", "mode")} | {"grammar": prompt.get("grammar")}
     body: Row = _asked(prompt) | {name: prompt[name] for name in ("max_tokens", "stop")} | prompt["sampling"]
     return body | _constraint(prompt["constraint"]) | {"formwork": {"ladder": ["primary"], **options, **tags}}
 

@@ -18,54 +18,54 @@ EXCERPT = 200
 def print_summary(summary: Row, by: Sequence[str]) -> None:
     requests, groups, drills = summary["requests"], summary["groups"], summary["drills"]
     if not (requests["total"] or groups or drills["total"]):
-        _say("Nothing in the ledger matches.")
+        say("Nothing in the ledger matches.")
         return
     if requests["total"]:
         _print_requests(requests)
     if drills["total"]:
-        _say(
+        say(
             f"Drills    {drills['total']:,}: {drills['invalid']:,} invalid, {drills['missed_escalations']:,} missed "
-            f"an escalation, agreement {_percent(drills['mean_agreement'])}"
+            f"an escalation, agreement {percent(drills['mean_agreement'])}"
         )
     _print_groups(groups, by)
     failures = [(row["label"], row["shape"], row["attempts"], row["repaired"]) for row in summary["failures"]]
-    _print_table("Failed attempts", ["label", "shape"], ["attempts", "repaired"], failures)
+    print_table("Failed attempts", ["label", "shape"], ["attempts", "repaired"], failures)
 
 
 def print_attempts(rows: Sequence[Row]) -> None:
     """Two lines each, as a table would have to cut the request ids."""
     for row in rows:
-        _say(f"{row['time'][:19]}Z {row['request_id']} {_verdict(row)}", "bold")
+        say(f"{row['time'][:19]}Z {row['request_id']} {_verdict(row)}", "bold")
         if row["output"]:
             excerpt = printable(" ".join(row["output"][:EXCERPT].split()))
             Console().print(Text(f"  {excerpt}"), no_wrap=True, overflow="ellipsis")
     if not rows:
-        _say("Nothing in the ledger matches.")
+        say("Nothing in the ledger matches.")
 
 
 def print_request(request: Row, messages: Sequence[Row]) -> None:
-    _say(f"{request['request_id']} {request['result']}", "bold")
-    _say(_fields(request, "time", "level", "model", "finish_reason", "error", "latency_ms"))
-    _say(_fields(request, "tenant", "task", "prompt_version", "schema_version", "mode"))
+    say(f"{request['request_id']} {request['result']}", "bold")
+    say(_fields(request, "time", "level", "model", "finish_reason", "error", "latency_ms"))
+    say(_fields(request, "tenant", "task", "prompt_version", "schema_version", "mode"))
     for message in messages:
-        _say(f"\n{message['role']}", "bold")
-        _say(message["content"])
+        say(f"\n{message['role']}", "bold")
+        say(message["content"])
 
 
 def print_attempt(row: Row) -> None:
-    _say(f"\n{_verdict(row)}", "bold")
-    _say(_fields(row, "model", "revision", "finish_reason", "agreement"))
-    _say(_fields(row, "latency_ms", "prompt_tokens", "completion_tokens", "forward_passes"))
+    say(f"\n{_verdict(row)}", "bold")
+    say(_fields(row, "model", "revision", "finish_reason", "agreement"))
+    say(_fields(row, "latency_ms", "prompt_tokens", "completion_tokens", "forward_passes"))
     if row["detail"]:
-        _say(row["detail"], "italic")
-    _say("(no text was kept)" if row["output"] is None else row["output"])
+        say(row["detail"], "italic")
+    say("(no text was kept)" if row["output"] is None else row["output"])
 
 
 def _print_requests(requests: Row) -> None:
     total = requests["total"]
-    _say(f"Requests  {total:,}: {_shares(requests['results'], total)}")
-    _say(f"Levels    {_shares(requests['levels'], total) or '-'}")
-    _say("Latency   " + ", ".join(f"{rank} {ms or 0:,.0f} ms" for rank, ms in requests["latency_ms"].items()))
+    say(f"Requests  {total:,}: {_shares(requests['results'], total)}")
+    say(f"Levels    {_shares(requests['levels'], total) or '-'}")
+    say("Latency   " + ", ".join(f"{rank} {ms or 0:,.0f} ms" for rank, ms in requests["latency_ms"].items()))
 
 
 def _print_groups(groups: Sequence[Row], by: Sequence[str]) -> None:
@@ -73,25 +73,25 @@ def _print_groups(groups: Sequence[Row], by: Sequence[str]) -> None:
     if len(groups) > GROUPS_SHOWN:
         shown = sorted(groups, key=lambda group: -group["attempts"])[:GROUPS_SHOWN]
     rates = ["attempts", "raw", "net", "residual", "retries", "retry ok"]
-    _print_table("Failure rates", by, rates, [(*map(group.get, by), *_rates(group)) for group in shown])
+    print_table("Failure rates", by, rates, [(*map(group.get, by), *_rates(group)) for group in shown])
     costs = ["tokens", "wasted", "drafts ok", "mean ms"]
-    _print_table("Cost", by, costs, [(*map(group.get, by), *_costs(group)) for group in shown])
+    print_table("Cost", by, costs, [(*map(group.get, by), *_costs(group)) for group in shown])
     if len(shown) < len(groups):
-        _say(f"These are the {len(shown)} largest of {len(groups):,} groups; --json gives them all.")
+        say(f"These are the {len(shown)} largest of {len(groups):,} groups; --json gives them all.")
 
 
 def _rates(group: Row) -> tuple[Any, ...]:
-    failures = (_percent(group[f"{stage}_failure_rate"]) for stage in ("raw", "net", "residual"))
-    return group["attempts"], *failures, group["retries"], _percent(group["retry_success_rate"])
+    failures = (percent(group[f"{stage}_failure_rate"]) for stage in ("raw", "net", "residual"))
+    return group["attempts"], *failures, group["retries"], percent(group["retry_success_rate"])
 
 
 def _costs(group: Row) -> tuple[Any, ...]:
     tokens = group["prompt_tokens"] + group["completion_tokens"]
     wasted = group["wasted_prompt_tokens"] + group["wasted_completion_tokens"]
-    return tokens, wasted, _percent(group["draft_acceptance"]), round(group["mean_latency_ms"])
+    return tokens, wasted, percent(group["draft_acceptance"]), round(group["mean_latency_ms"])
 
 
-def _print_table(title: str, names: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(title: str, names: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in names:
         table.add_column(name, overflow="fold")
@@ -100,7 +100,7 @@ def _print_table(title: str, names: Sequence[str], figures: Sequence[str], rows:
     for row in rows:
         table.add_row(*(Text(printable(_shown(value))) for value in row))
     if table.row_count:
-        _say(f"\n{title}", "bold")
+        say(f"\n{title}", "bold")
         Console().print(table)
 
 
@@ -115,10 +115,10 @@ def _fields(row: Row, *names: str) -> str:
 
 
 def _shares(counts: dict[str, int], total: int) -> str:
-    return ", ".join(f"{count:,} {name} ({_percent(count / total)})" for name, count in counts.items() if count)
+    return ", ".join(f"{count:,} {name} ({percent(count / total)})" for name, count in counts.items() if count)
 
 
-def _percent(share: float | None) -> str:
+def percent(share: float | None) -> str:
     if share is None:
         return "-"
     if 0 < share < 0.001:
@@ -132,5 +132,5 @@ def _shown(value: object) -> str:
     return "-" if value is None else str(value)
 
 
-def _say(text: str, style: str = "") -> None:
+def say(text: str, style: str = "") -> None:
     Console().print(Text(printable(text), style), soft_wrap=True)

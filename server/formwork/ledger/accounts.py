@@ -49,7 +49,7 @@ def result_of(outcome: Outcome) -> Result:
 
 
 def schema_version(ask: Ask) -> str | None:
-    return ask.job.constraint.fingerprint if ask.job.constraint else None
+    return ask.grammar or (ask.job.constraint.fingerprint if ask.job.constraint else None)
 
 
 def _codes(error: type[FormworkError]) -> set[str]:

@@ -1,16 +1,17 @@
 """Opening the ledger's database and bringing it up to date."""
 
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
-from formwork.errors import StartupError
+from formwork.errors import FormworkError, LedgerUnavailableError, StartupError
 from formwork.ledger.settings import LedgerSettings
 from formwork.ledger.tables import REVISION, VERSION_TABLE
 
@@ -25,6 +26,7 @@ class Database:
         url = _url(settings, data_dir)
         self.file = Path(url.database or "") if url.drivername == "sqlite" else None
         self.name = str(self.file or url.set(drivername="postgresql", query={}))  # a query can hold a password too
+        self._opened: os.stat_result | None = None
         try:
             self.engine = create_engine(url, hide_parameters=True, pool_pre_ping=not self.file)
         except ImportError:
@@ -38,7 +40,13 @@ class Database:
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.file.touch(mode=0o600)  # SQLite gives its -wal and -shm files the same mode
             self.file.chmod(0o600)
+            self._opened = self.file.stat()
         self._migrate()
+
+    def require_same_file(self) -> None:
+        """SQLite would go on writing to a file that has been deleted or replaced."""
+        if self.file and self._opened and not os.path.samestat(self._opened, self.file.stat()):
+            raise OSError("The file has been replaced")
 
     def open(self) -> Connection:
         """For a reader, which must not take a mistyped path for an empty ledger."""
@@ -49,6 +57,37 @@ class Database:
         if not current:
             self._migrate()
         return self.engine.connect()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, PermissionError) as error:
+            raise LedgerUnavailableError(f"The ledger cannot be used. {self.explain(error)}") from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.explained(), self.engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def only_one(self, command: str) -> Iterator[None]:
+        """Refuse to run beside another such command, on any host. The lock goes with the process that holds it."""
+        busy = FormworkError(f"Another `{command}` is at work on this ledger. Let it finish first.")
+        if self.file:
+            try:
+                lock = FileLock(f"{self.file}.{zlib.crc32(command.encode()):x}.lock", mode=0o600).acquire(timeout=0)
+            except Timeout:
+                raise busy from None
+            with lock:
+                yield
+        else:
+            with self.engine.connect() as connection:
+                connection.detach()  # so that it really closes, and frees the lock
+                if not connection.scalar(select(func.pg_try_advisory_lock(zlib.crc32(command.encode())))):
+                    raise busy
+                connection.commit()
+                yield
 
     def explain(self, error: Exception) -> str:
         """One line, without the statement or the row, which can hold users' text."""

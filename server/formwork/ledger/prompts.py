@@ -10,6 +10,7 @@ def dump_prompt(ask: Ask) -> str:
     prompt = {
         "messages": [message.spelled() for message in job.messages],
         "constraint": job.constraint and {"kind": job.constraint.kind, "source": job.constraint.source},
+        "grammar": ask.grammar,
         "sampling": {
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,

@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeAlias
 
@@ -24,6 +24,7 @@ class Entry:
 
     requests: list[Row]
     attempts: list[Row]
+    assignments: list[Row] = field(default_factory=list)
 
     @property
     def size(self) -> int:
@@ -40,7 +41,9 @@ def entry_for(event: Outcome | Drill, keep_prompts: bool) -> Entry:
     attempts = [
         tags | _attempt(n, standing, event.ask.store) for n, standing in enumerate(standings(event.attempts), 1)
     ]
-    return Entry([tags | _request(event, keep_prompts and event.ask.store)], attempts)
+    request = tags | _request(event, keep_prompts and event.ask.store)
+    link = {name: request[name] for name in ("request_key", "time")}
+    return Entry([request], attempts, [link | vars(event.ask.trial)] if event.ask.trial else [])
 
 
 def storable(text: str) -> str:

@@ -3,31 +3,36 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Engine, delete, select
+from sqlalchemy import Connection, Engine, Table, delete, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from formwork.ledger.rows import Entry, Row, storable
-from formwork.ledger.tables import attempts, requests, reruns
+from formwork.ledger.tables import assignments, attempts, feedback, requests, reruns
 
 PRUNE_BATCH = 2_000
 
 
+def insert_into(table: Table, connection: Connection) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can be told what to do on a conflict."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
 def append(engine: Engine, entries: Sequence[Entry]) -> None:
     """All or nothing. It is safe to repeat, as it must be after a connection is lost during the commit."""
-    insert = sqlite.insert if engine.name == "sqlite" else postgresql.insert
     rows = {
         requests: [_cleaned(row) for entry in entries for row in entry.requests],
         attempts: [_cleaned(row) for entry in entries for row in entry.attempts],
+        assignments: [row for entry in entries for row in entry.assignments],
     }
     with engine.begin() as connection:
         for table in filter(rows.get, rows):
-            connection.execute(insert(table).on_conflict_do_nothing(), rows[table])
+            connection.execute(insert_into(table, connection).on_conflict_do_nothing(), rows[table])
 
 
 def prune(engine: Engine, before: datetime) -> bool:
     """Delete one batch, so that other writers never wait long. Return whether there may be more."""
     deleted = 0
-    for table in (requests, attempts, reruns):
+    for table in (requests, attempts, reruns, feedback, assignments):
         expired = select(table.c.request_key).where(table.c.time < before).limit(PRUNE_BATCH)
         with engine.begin() as connection:
             deleted += connection.execute(delete(table).where(table.c.request_key.in_(expired))).rowcount

@@ -28,14 +28,14 @@ _RATES = {
 def summarise(connection: Connection, selection: Selection, by: Sequence[str] = ("model",)) -> Row:
     """Rates are fractions, and None where nothing was counted. Drills stay out of every figure but their own."""
     return {
-        "requests": _requests(connection, selection),
-        "groups": _groups(connection, selection, by),
+        "requests": request_totals(connection, selection),
+        "groups": group_totals(connection, selection, by),
         "failures": _failures(connection, selection),
-        "drills": _drills(connection, selection),
+        "drills": drill_totals(connection, selection),
     }
 
 
-def _requests(connection: Connection, selection: Selection) -> Row:
+def request_totals(connection: Connection, selection: Selection) -> Row:
     chosen, column = selection.of(requests), requests.c
     counts = [func.count().filter(column.result == result.value).label(result.value) for result in Result]
     counts += [func.count().filter(column.level == level).label(level) for level in get_args(Level)]
@@ -53,7 +53,7 @@ def _requests(connection: Connection, selection: Selection) -> Row:
     }
 
 
-def _groups(connection: Connection, selection: Selection, by: Sequence[str]) -> list[Row]:
+def group_totals(connection: Connection, selection: Selection, by: Sequence[str]) -> list[Row]:
     alike = _alike_attempts(connection, selection, by)
     keys = [alike.c[name] for name in by]
     sums = [cast(func.coalesce(total, 0), BigInteger).label(name) for name, total in _totals(alike).items()]
@@ -113,11 +113,13 @@ def _failures(connection: Connection, selection: Selection) -> list[Row]:
     return [dict(row) for row in connection.execute(query).mappings()]
 
 
-def _drills(connection: Connection, selection: Selection) -> Row:
+def drill_totals(connection: Connection, selection: Selection) -> Row:
     column = attempts.c
+    invalid = (column.label != Label.OK.value) & ~column.repaired
     query = select(
         func.count().label("total"),
-        func.count().filter(column.label != Label.OK.value, ~column.repaired).label("invalid"),
+        func.count().filter(invalid | column.missed_escalation).label("failed"),
+        func.count().filter(invalid).label("invalid"),
         func.count().filter(column.missed_escalation).label("missed_escalations"),
         func.avg(column.agreement).label("mean_agreement"),
     ).where(selection.of(attempts), column.drill)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -12,13 +13,14 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
     TypeDecorator,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "ledger_version"
 
 
@@ -116,4 +118,68 @@ reruns = Table(
     Column("time", UtcTime, primary_key=True),
     Column("rerun_id", Text, index=True),  # the id of the new request
     Column("made_good", Boolean, nullable=False),
+)
+
+feedback = Table(
+    "ledger_feedback",
+    metadata,
+    Column("request_key", Text, primary_key=True),
+    Column("request_id", Text, nullable=False),
+    Column("time", UtcTime, nullable=False, index=True),
+    Column("rating", Text, nullable=False),
+)
+
+served = Table(
+    "served_versions",
+    metadata,
+    Column("version", Text, primary_key=True),  # name@version
+    Column("time", UtcTime, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("content", Text, nullable=False),
+)
+
+# Rows are only added, and a grammar's last one is its state. Of two changes to one state, the key admits one.
+releases = Table(
+    "rollout_releases",
+    metadata,
+    Column("grammar", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("time", UtcTime, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("stable", Text, nullable=False),
+    Column("candidate", Text),
+    Column("share", Double, nullable=False),
+    Column("forced", Boolean, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("plan", JSON, nullable=False),
+)
+
+tallies = Table(
+    "rollout_tallies",
+    metadata,
+    Column("grammar", Text, primary_key=True),
+    Column("release", Integer, primary_key=True, autoincrement=False),
+    Column("counts", JSON, nullable=False),
+)
+
+# These two are emptied of a release when the next one comes.
+units = Table(
+    "rollout_units",
+    metadata,
+    Column("grammar", Text, primary_key=True),
+    Column("release", Integer, primary_key=True, autoincrement=False),
+    Column("unit", BigInteger, primary_key=True, autoincrement=False),
+    Column("seen", LargeBinary, nullable=False),  # a bit for each signal that this user or input has shown
+)
+
+assignments = Table(
+    "rollout_assignments",
+    metadata,
+    Column("request_key", Text, primary_key=True),
+    Column("time", UtcTime, nullable=False, index=True),
+    Column("grammar", Text, nullable=False),
+    Column("release", Integer, nullable=False),
+    Column("on_candidate", Boolean, nullable=False),
+    Column("unit", BigInteger, nullable=False),
+    Index("ix_rollout_assignments_release", "grammar", "release"),
 )

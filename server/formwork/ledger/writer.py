@@ -34,7 +34,7 @@ class Ledger:
         self.problem: str | None = None
         self._settings = settings
         self._metrics = metrics
-        self._database = Database(settings, data_dir)
+        self.database = Database(settings, data_dir)
         self._backlog: deque[tuple[Entry, int]] = deque()
         self._backlog_bytes = 0
         self._overflowed = False
@@ -44,7 +44,7 @@ class Ledger:
         metrics.ledger_up.set_function(lambda: self.problem is None)
         metrics.ledger_backlog.set_function(lambda: len(self._backlog))
         try:
-            self._database.create()
+            self.database.create()
         except (SQLAlchemyError, OSError) as error:
             self._report(error)
         self._thread = threading.Thread(target=self._run, name="ledger", daemon=True)
@@ -86,12 +86,13 @@ class Ledger:
                 self._work()
             except Exception as error:
                 self._report(error)
-        self._database.engine.dispose()
+        self.database.engine.dispose()
 
     def _work(self) -> None:
         if self.problem:
-            self._database.engine.dispose()
-            self._database.create()
+            self.database.engine.dispose()
+            self.database.create()
+        self.database.require_same_file()
         self._prune()  # first, as it can make room on a full disk
         while self._backlog:
             self._write_batch()
@@ -100,8 +101,6 @@ class Ledger:
         self._overflowed = False
 
     def _write_batch(self) -> None:
-        if self._database.file:
-            self._database.file.stat()  # SQLite would go on writing to a deleted file
         batch = [self._backlog[index] for index in range(min(BATCH, len(self._backlog)))]
         self._write([entry for entry, _ in batch])
         with self._lock:
@@ -109,7 +108,7 @@ class Ledger:
 
     def _write(self, entries: list[Entry]) -> None:
         try:
-            store.append(self._database.engine, entries)
+            store.append(self.database.engine, entries)
         except (DataError, OverflowError) as error:
             # A value that no column can hold, such as a remote's absurd token count, costs only its own entry.
             if len(entries) > 1:
@@ -117,18 +116,18 @@ class Ledger:
                     self._write([entry])
             else:
                 self._metrics.ledger_lost.inc()
-                log.error("The ledger refused a record: %s", self._database.explain(error))
+                log.error("The ledger refused a record: %s", self.database.explain(error))
 
     def _prune(self) -> None:
         days = self._settings.retention_days
         if days == "forever" or time.monotonic() < self._prune_at:
             return
         self._prune_at = time.monotonic() + PRUNE_EVERY_S  # set first, so that a failure does not hold up writes
-        if store.prune(self._database.engine, datetime.now(UTC) - timedelta(days=days)):
+        if store.prune(self.database.engine, datetime.now(UTC) - timedelta(days=days)):
             self._prune_at = 0.0
 
     def _report(self, error: Exception) -> None:
-        problem = self._database.explain(error)
+        problem = self.database.explain(error)
         self._metrics.ledger_errors.inc()
         if problem != self.problem:
             log.error("The ledger cannot be written; records wait in memory. %s", problem)

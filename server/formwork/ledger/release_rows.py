@@ -1,0 +1,36 @@
+"""The history of each grammar's releases, and the versions that have been served."""
+
+from sqlalchemy import Connection, Table, func, select
+
+from formwork.ledger.rows import Row
+from formwork.ledger.store import insert_into
+from formwork.ledger.tables import releases, served
+
+_SIZES = select(*(select(func.count()).select_from(table).scalar_subquery() for table in (releases, served)))
+
+
+def sizes(connection: Connection) -> tuple[int, ...]:
+    """Rows are only ever added, so these change whenever anything does."""
+    return tuple(connection.execute(_SIZES).one())
+
+
+def latest_releases(connection: Connection) -> list[Row]:
+    other = releases.alias()
+    last = select(func.max(other.c.number)).where(other.c.grammar == releases.c.grammar).scalar_subquery()
+    query = select(releases).where(releases.c.number == last).order_by(releases.c.grammar)
+    return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def releases_of(connection: Connection, grammar: str) -> list[Row]:
+    query = select(releases).where(releases.c.grammar == grammar).order_by(releases.c.number)
+    return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def served_versions(connection: Connection) -> list[Row]:
+    return [dict(row) for row in connection.execute(select(served)).mappings()]
+
+
+def add_first(connection: Connection, table: Table, row: Row) -> bool:
+    """False if another row has taken its key."""
+    statement = insert_into(table, connection).on_conflict_do_nothing().returning(*table.primary_key)
+    return connection.execute(statement, row).first() is not None
