@@ -8,9 +8,8 @@ from contextlib import asynccontextmanager
 
 import httpx
 import openai
-import uvicorn
 
-from formwork.api.server import create_app
+from formwork.api.server import create_app, server_for
 from formwork.app.service import Service
 from formwork.app.settings import Settings
 from formwork.parts import Parts, ToolCall
@@ -26,7 +25,7 @@ async def serving(*engines, start=True, **settings):
         service = Service(Settings(primary={"model": "scripted"}, data_dir=data, **settings), list(engines))
         if start:
             await service.start()
-        server = uvicorn.Server(uvicorn.Config(create_app(service), log_config=None, lifespan="off"))
+        server = server_for(create_app(service), service.settings.http)
         running = asyncio.create_task(server.serve([listener]))
         try:
             async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60) as http:

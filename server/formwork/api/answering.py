@@ -28,7 +28,7 @@ class AnswerResponse(Response):
     def __init__(self, ladder: Ladder, asks: Sequence[Ask], reply: Reply) -> None:
         super().__init__()
         self._asks = asks
-        self._outputs = _outputs(ladder, asks)
+        self._outputs = _outputs(ladder, asks) if len(asks) > 1 else _only_outputs(ladder, asks[0])
         self._reply = reply
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -67,8 +67,14 @@ class AnswerResponse(Response):
                 yield b"".join(self._reply.events(*output))
         except Exception as error:
             if not isinstance(error, FormworkError):
-                log.exception("Request %s failed", self._asks[0].id)
+                log.exception("The stream failed")
             yield self._reply.failure(error)
+
+
+async def _only_outputs(ladder: Ladder, ask: Ask) -> AsyncGenerator[Output]:
+    async with aclosing(ladder.answer(ask)) as items:
+        async for item in items:
+            yield 0, item
 
 
 async def _outputs(ladder: Ladder, asks: Sequence[Ask]) -> AsyncGenerator[Output]:

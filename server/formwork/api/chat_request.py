@@ -8,7 +8,7 @@ from formwork.api.messages import Content, Messages, conversation, text_of
 from formwork.api.request import ChoicesRequest, Rivals
 from formwork.api.thinking import ReasoningEffort, ThinkingFields
 from formwork.api.tools import MAX_TOOLS, ChatTool, ToolFields
-from formwork.api.wire import Wire
+from formwork.api.wire import Many, Wire
 from formwork.errors import RequestError
 from formwork.job import Job
 
@@ -22,13 +22,13 @@ class Prediction(Wire):
 
 class ChatRequest(ChoicesRequest, ToolFields, ThinkingFields):
     messages: Messages
-    tools: list[ChatTool] = Field([], max_length=MAX_TOOLS)
+    tools: Many[ChatTool] = Field([], max_length=MAX_TOOLS)
     reasoning_effort: ReasoningEffort | None = None
     logprobs: bool = False
     top_logprobs: Rivals = 0
     prediction: Prediction | None = None
     # Accepted only at the value that asks for nothing.
-    modalities: list[Literal["text"]] = Field(["text"])
+    modalities: Many[Literal["text"]] = Field(["text"])
     verbosity: Literal["medium"] = "medium"
     add_generation_prompt: Literal[True] = True
     continue_final_message: Literal[False] = False

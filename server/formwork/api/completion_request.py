@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from formwork.api.request import MAX_CHOICES, ChoicesRequest, Rivals
-from formwork.api.wire import one_or_more
+from formwork.api.wire import Many, one_or_more
 from formwork.errors import RequestError
 from formwork.job import Job, Message
 
@@ -14,7 +14,7 @@ Prompt = Annotated[str, Field(min_length=1)]
 
 
 class CompletionRequest(ChoicesRequest):
-    prompt: Annotated[list[Prompt], Field(min_length=1), one_or_more(Prompt)]
+    prompt: Annotated[Many[Prompt], Field(min_length=1), one_or_more(Prompt)]
     logprobs: Rivals | None = None
     # Accepted only at the value that asks for nothing.
     best_of: Literal[1] = 1

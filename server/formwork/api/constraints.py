@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, Json, StrictBool, model_validator
 
-from formwork.api.wire import Wire
+from formwork.api.wire import Many, Wire
 from formwork.constraint import ANY_OBJECT, Constraint, Schema
 from formwork.errors import RequestError
 
 Definition = dict[str, Any] | StrictBool
 DefinitionOrText = Definition | Json[Definition]
-Strings = Annotated[list[str], Field(min_length=1)]
+Strings = Annotated[Many[str], Field(min_length=1)]
 _GBNF_OPENING = re.compile(r"(?:\s|#.*)*+[\w-]+\s*::=")
 
 

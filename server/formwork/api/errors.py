@@ -1,6 +1,7 @@
 """Maps the error tree to HTTP, in OpenAI's error shape."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -9,19 +10,40 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from formwork import errors
+from formwork.logs import request_id
+
+
+class HeadersTooLargeError(errors.RequestError):
+    code = "headers_too_large"
+
+
+class SlowRequestError(errors.RequestError):
+    code = "request_timeout"
+
+
+class ShutDownError(errors.FormworkError):
+    code = "shutting_down"
+
 
 STATUSES: dict[type[BaseException], int] = {
     errors.RequestError: 400,
     errors.AuthenticationError: 401,
     errors.ForbiddenError: 403,
     errors.UnknownModelError: 404,
+    errors.UnknownGrammarError: 404,
+    errors.UnknownReplyError: 404,
+    SlowRequestError: 408,
     errors.BodyTooLargeError: 413,
     errors.OverloadedError: 429,
     errors.RateLimitError: 429,
+    HeadersTooLargeError: 431,
     errors.EngineError: 502,
     errors.InvalidAnswerError: 502,
     errors.EngineUnavailableError: 503,
     errors.StartupError: 503,
+    errors.GrammarFileError: 503,
+    errors.LedgerUnavailableError: 503,
+    ShutDownError: 503,
     errors.EngineTimeoutError: 504,
 }
 
@@ -33,25 +55,25 @@ def error_body(error: Exception) -> dict[str, Any]:
 
 
 def error_response(error: Exception) -> JSONResponse:
-    headers = {}
+    headers = {"x-request-id": request} if (request := request_id.get()) else {}
     if isinstance(error, errors.OverloadedError | errors.RateLimitError):
         headers["retry-after"] = str(math.ceil(error.retry_after))
-    if isinstance(error, errors.AuthenticationError):
+    elif isinstance(error, errors.AuthenticationError):
         headers["www-authenticate"] = "Bearer"
-    if isinstance(error, errors.EngineError | errors.InvalidAnswerError):
+    elif isinstance(error, errors.EngineError | errors.InvalidAnswerError):
         headers["x-should-retry"] = "false"  # the ladder has already tried all that a retry would
     return JSONResponse(error_body(error), _status(error), headers)
 
 
 def install_error_handlers(app: FastAPI) -> None:
-    @app.exception_handler(Exception)
     @app.exception_handler(errors.FormworkError)
     async def on_error(_: Request, error: Exception) -> JSONResponse:
         return error_response(error)
 
     @app.exception_handler(RequestValidationError)
     async def on_invalid_body(_: Request, error: RequestValidationError) -> JSONResponse:
-        return error_response(_request_error(error))
+        problem = error.errors()[0]
+        return error_response(request_error(problem["loc"][1:], problem))
 
     @app.exception_handler(HTTPException)
     async def on_http_error(request: Request, error: HTTPException) -> JSONResponse:
@@ -61,9 +83,9 @@ def install_error_handlers(app: FastAPI) -> None:
         return JSONResponse(_body(error.status_code, message, "invalid_request"), error.status_code, error.headers)
 
 
-def _request_error(error: RequestValidationError) -> errors.RequestError:
-    problem = error.errors()[0]
-    param = ".".join(str(step) for step in problem["loc"][1:])
+def request_error(place: Sequence[str | int], problem: Mapping[str, Any]) -> errors.RequestError:
+    """From one of pydantic's errors, at this place in the body."""
+    param = ".".join(str(step)[:200] for step in place)
     cause = "Formwork does not support this field" if problem["type"] == "extra_forbidden" else problem["msg"]
     return errors.RequestError(f"{param or 'The body'}: {cause.removeprefix('Value error, ')}.", param or None)
 

@@ -4,9 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from formwork.api.wire import Wire
+from formwork.api.wire import Many, Wire
 from formwork.job import Message
 from formwork.parts import ToolCall
+
+MAX_MESSAGES = 20_000
 
 
 class TextPart(Wire):
@@ -26,7 +28,7 @@ def _as_parts(content: object) -> object:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-Content = Annotated[list[TextPart], BeforeValidator(_as_parts, json_schema_input_type=str | list[TextPart])]
+Content = Annotated[Many[TextPart], BeforeValidator(_as_parts, json_schema_input_type=str | list[TextPart])]
 
 
 def text_of(content: list[TextPart] | None) -> str:
@@ -50,7 +52,7 @@ class ChatMessage(Wire):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Content | None = None
     name: str | None = None
-    tool_calls: list[EarlierCall] = Field([])
+    tool_calls: Many[EarlierCall] = Field([])
     tool_call_id: str | None = None
     reasoning_content: str = ""
     reasoning: str = ""
@@ -82,7 +84,7 @@ class ChatMessage(Wire):
         )
 
 
-Messages = Annotated[list[ChatMessage], Field(min_length=1)]
+Messages = Annotated[Many[ChatMessage], Field(min_length=1, max_length=MAX_MESSAGES)]
 
 
 def conversation(messages: list[ChatMessage]) -> tuple[Message, ...]:

@@ -12,11 +12,10 @@ from formwork.api.chat_reply import ChatReply
 from formwork.api.chat_request import ChatRequest
 from formwork.api.completion_reply import CompletionReply
 from formwork.api.completion_request import CompletionRequest
-from formwork.api.reply import new_id
-from formwork.api.request import ModelRequest
+from formwork.api.request import ChoicesRequest, ModelRequest
 from formwork.api.responses_reply import ResponsesReply
 from formwork.api.responses_request import ResponsesRequest
-from formwork.api.route import KeyedRoute, caller_of, service_of
+from formwork.api.route import AskingRoute, KeyedRoute, caller_of, service_of, share_of
 from formwork.ask import Ask
 from formwork.errors import StartupError, UnknownModelError
 
@@ -33,26 +32,26 @@ _OR_EVENTS: dict[int | str, dict[str, Any]] = {
 }
 
 # The dependency only describes the key. KeyedRoute checks it.
-router = APIRouter(
-    prefix="/v1", route_class=KeyedRoute, responses=_FAILURES, dependencies=[Security(HTTPBearer(auto_error=False))]
-)
+_KEY = [Security(HTTPBearer(auto_error=False))]
+asking = APIRouter(prefix="/v1", route_class=AskingRoute, responses=_FAILURES, dependencies=_KEY)
+router = APIRouter(prefix="/v1", route_class=KeyedRoute, responses=_FAILURES, dependencies=_KEY)
 
 
-@router.post("/chat/completions", response_model=shapes.ChatCompletion, responses=_OR_EVENTS)
+@asking.post("/chat/completions", response_model=shapes.ChatCompletion, responses=_OR_EVENTS)
 async def create_chat_completion(body: ChatRequest, request: Request) -> Response:
-    asks = _admitted(body, request, "chatcmpl-")
+    asks = _admitted(body, request)
     return AnswerResponse(service_of(request).ladder, asks, ChatReply(body, asks))
 
 
-@router.post("/responses", response_model=shapes.ModelResponse, responses=_OR_EVENTS)
+@asking.post("/responses", response_model=shapes.ModelResponse, responses=_OR_EVENTS)
 async def create_response(body: ResponsesRequest, request: Request) -> Response:
-    asks = _admitted(body, request, "resp_")
+    asks = _admitted(body, request)
     return AnswerResponse(service_of(request).ladder, asks, ResponsesReply(body, asks))
 
 
-@router.post("/completions", response_model=shapes.Completion, responses=_OR_EVENTS)
+@asking.post("/completions", response_model=shapes.Completion, responses=_OR_EVENTS)
 async def create_completion(body: CompletionRequest, request: Request) -> Response:
-    asks = _admitted(body, request, "cmpl-")
+    asks = _admitted(body, request)
     return AnswerResponse(service_of(request).ladder, asks, CompletionReply(body, asks))
 
 
@@ -74,13 +73,16 @@ async def retrieve_model(name: str, request: Request) -> shapes.ModelCard:
     return _card(name, request)
 
 
-def _admitted(body: ModelRequest, request: Request, id_prefix: str) -> list[Ask]:
+def _admitted(body: ModelRequest, request: Request) -> list[Ask]:
     service, caller = service_of(request), caller_of(request)
     if body.formwork.fail:
         require_admin(caller, "formwork.fail")
     if not service.started:
         raise StartupError("The models are still loading.")
-    asks = body.asks(new_id(id_prefix), caller.tenant, service.model_for(body.model))
+    share = share_of(request)
+    share.repeat(body.n if isinstance(body, ChoicesRequest) else 1)
+    asks = body.asks(request.scope["request_id"], caller.tenant, service.model_for(body.model))
+    share.enter(len(asks))
     request.app.state.rate_limit.spend(caller, len(asks))
     return asks
 

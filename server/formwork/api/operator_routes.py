@@ -1,4 +1,4 @@
-"""Health and metrics."""
+"""Liveness, readiness and metrics."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
@@ -11,11 +11,18 @@ public = APIRouter()
 keyed = APIRouter(route_class=KeyedRoute)
 
 
-@public.get("/health")
+@public.get("/live")
+async def live() -> dict[str, str]:
+    """200 whenever the server responds, whatever the state of its models: a restart would not mend those."""
+    return {"status": "ok"}
+
+
+@public.get("/health", responses={503: {"description": "The models are loading, or down."}})
 async def health(request: Request) -> Response:
     """200 once every local model has loaded or failed, and some model can answer. It needs no key, so it names none."""
     service = service_of(request)
-    states = dict(zip(("primary", "fallback"), (engine.state for engine in service.engines), strict=False))
+    rungs = {"primary": service.engines[0], "fallback": service.fallback}
+    states = {level: engine.state for level, engine in rungs.items() if engine}
     status = "ok" if service.can_answer else "down" if service.started else "loading"
     body = {"status": status, **states, "ledger": "failing" if service.ledger.problem else "ok"}
     return JSONResponse(body, 200 if service.can_answer else 503)

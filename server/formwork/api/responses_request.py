@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Discriminator, Field, PositiveInt, Tag, field_validator
 
 from formwork.api.constraints import JsonSchemaFormat
-from formwork.api.messages import Content, text_of
+from formwork.api.messages import MAX_MESSAGES, Content, text_of
 from formwork.api.request import ModelRequest, Rivals
 from formwork.api.thinking import ReasoningEffort, ThinkingFields
 from formwork.api.tools import MAX_TOOLS, ResponsesTool, ToolFields
-from formwork.api.wire import Wire
+from formwork.api.wire import Many, Wire
 from formwork.constraint import ANY_OBJECT, Constraint
 from formwork.job import Job, Message
 from formwork.parts import ToolCall
@@ -103,14 +103,16 @@ class Reasoning(Wire):
 
 class ResponsesRequest(ModelRequest, ToolFields, ThinkingFields):
     input: Annotated[
-        list[InputItem], Field(min_length=1), BeforeValidator(_as_items, json_schema_input_type=str | list[InputItem])
+        Many[InputItem],
+        Field(min_length=1, max_length=MAX_MESSAGES),
+        BeforeValidator(_as_items, json_schema_input_type=str | list[InputItem]),
     ]
     instructions: str | None = None
     text: TextOptions = TextOptions()
-    tools: list[ResponsesTool] = Field([], max_length=MAX_TOOLS)
+    tools: Many[ResponsesTool] = Field([], max_length=MAX_TOOLS)
     reasoning: Reasoning = Reasoning()
     max_output_tokens: PositiveInt | None = None
-    include: list[Literal["message.output_text.logprobs", "reasoning.encrypted_content"]] = Field([])
+    include: Many[Literal["message.output_text.logprobs", "reasoning.encrypted_content"]] = Field([])
     top_logprobs: Rivals | None = None
     # Accepted only at the value that asks for nothing.
     previous_response_id: None = None

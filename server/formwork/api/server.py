@@ -3,10 +3,14 @@
 import asyncio
 import gc
 import logging
+import math
+import resource
+import signal
 import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 
 import uvicorn
@@ -15,17 +19,23 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.types import Lifespan
 
-from formwork.api import openai_routes, operator_routes
+from formwork.api import console, feedback_routes, openai_routes, operator_routes
 from formwork.api.access import Access
+from formwork.api.connection import Connection
 from formwork.api.errors import install_error_handlers
+from formwork.api.load import Load, Shares
 from formwork.api.rate_limit import RateLimit
+from formwork.api.request_log import RequestLog
+from formwork.app.http_settings import HttpSettings
 from formwork.app.service import Service
 from formwork.app.settings import Settings, is_loopback
+from formwork.engine.protocol import Engine
 from formwork.errors import StartupError
+from formwork.logs import log_as_json
 
 log = logging.getLogger(__name__)
 
-SHUTDOWN_SECONDS = 60
+SPARE_FILES = 1024  # for the ledger, engines and remote models
 
 
 def create_app(service: Service, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
@@ -41,18 +51,43 @@ def create_app(service: Service, lifespan: Lifespan[FastAPI] | None = None) -> F
     app.state.access = Access(service.settings)
     app.state.rate_limit = RateLimit(service.settings.requests_per_minute)
     app.state.created = int(time.time())
-    for router in (openai_routes.router, operator_routes.public, operator_routes.keyed):
+    for router in (
+        openai_routes.asking,
+        openai_routes.router,
+        feedback_routes.router,
+        operator_routes.public,
+        operator_routes.keyed,
+        console.router,
+    ):
         app.include_router(router)
     install_error_handlers(app)
+    app.add_middleware(Shares, Load(service.settings))
+    app.add_middleware(RequestLog, service.settings.http.log_requests)
     if origins := service.settings.allowed_origins:
         app.add_middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"])
     return app
 
 
-def serve(settings: Settings) -> None:
+def server_for(app: FastAPI, settings: HttpSettings) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        http=partial(Connection, settings),  # type: ignore[arg-type]
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=math.ceil(settings.client_seconds),
+        timeout_graceful_shutdown=settings.shutdown_seconds,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(settings: Settings, engines: list[Engine] | None = None) -> None:
     """Run until a signal. The port opens before the models load, so that /health can say that they are loading."""
     with _listen(settings) as listener:
-        service = Service(settings)
+        _allow_open_files(settings.http.max_connections + SPARE_FILES)
+        log_as_json()
+        service = Service(settings, engines)
+        log_as_json()  # again, as transformers has now set up a log of its own
         failures: list[Exception] = []
 
         async def load() -> None:
@@ -73,9 +108,9 @@ def serve(settings: Settings) -> None:
                 await loading
             await service.close()
 
-        app = create_app(service, lifespan)
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
-        server = uvicorn.Server(config)
+        server = server_for(create_app(service, lifespan), settings.http)
+        # uvicorn raises the signal again once it has shut down, which would make a clean exit look like a kill.
+        signal.signal(signal.SIGTERM, server.handle_exit)
         server.run([listener])
     if failures:
         raise failures[0]
@@ -89,6 +124,13 @@ def _listen(settings: Settings) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise StartupError(f"Cannot listen on {host}:{port}: {error.strerror}.") from error
+
+
+def _allow_open_files(wanted: int) -> None:
+    """The usual soft limit, 1,024, is less than one model's queue."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard >= 0 else wanted, hard))
 
 
 def _url(listener: socket.socket) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from formwork.api.wire import Wire
+from formwork.api.wire import Many, Wire
 from formwork.constraint import NO_ARGUMENTS, Constraint
 from formwork.errors import ConstraintError, RequestError
 from formwork.job import Tool, Toolbox
@@ -65,7 +65,7 @@ class NamedTool(Wire):
 
 class Allowed(Wire):
     mode: Literal["auto", "required"] = "auto"
-    tools: list[NamedTool] = Field([])
+    tools: Many[NamedTool] = Field([])
 
 
 class AllowedTools(Allowed):

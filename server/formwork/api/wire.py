@@ -1,13 +1,17 @@
 """The base of every part of a request's body."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from formwork.errors import RequestError
 
 T = TypeVar("T")
+# Only the first fault is reported, and finding a hundred thousand would take seconds.
+Many: TypeAlias = Annotated[list[T], Field(fail_fast=True)]
+_ENOUGH_FIELDS = 256  # more than any part has, so one of these is refused
 
 
 class Wire(BaseModel):
@@ -18,9 +22,10 @@ class Wire(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, fields: Any) -> Any:
-        return (
-            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
-        )
+        if not isinstance(fields, dict):
+            return fields
+        given = ((name, value) for name, value in fields.items() if value is not None)
+        return dict(islice(given, _ENOUGH_FIELDS))
 
 
 def _as_list(value: object) -> object:

@@ -1,6 +1,5 @@
 """`formwork serve`."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +14,10 @@ def serve(
     base_url: Annotated[str | None, Option(help="An OpenAI-style URL at which --model is served.")] = None,
     fallback_model: Annotated[str | None, Option(help="A local model that answers when the primary can't.")] = None,
     engine: Annotated[str | None, Option(help="auto, embedded or vllm.", show_default="auto")] = None,
-    dtype: Annotated[str | None, Option(help="auto, float32, bfloat16 or float16.", show_default="auto")] = None,
+    dtype: Annotated[str | None, Option(help="auto, float32, bfloat16, float16 or int8.", show_default="auto")] = None,
     host: Annotated[str | None, Option(help="Beyond loopback, set FORMWORK_API_KEY.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(help="The port to listen on.", show_default="8000")] = None,
+    grammars: Annotated[Path | None, Option(help="A folder of named, versioned grammars.")] = None,
     data_dir: Annotated[Path | None, Option(help="Where the ledger is kept.")] = None,
     no_drafts: Annotated[bool, Option("--no-drafts", help="Decode one token a pass. Answers are the same.")] = False,
 ) -> None:
@@ -33,11 +33,10 @@ def serve(
         dtype=dtype,
         host=host,
         port=port,
+        grammars=grammars,
         data_dir=data_dir,
         drafts=False if no_drafts else None,
     )
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("formwork").setLevel(logging.INFO)
 
     from formwork.api import server
 

@@ -70,7 +70,7 @@ class Link:
 
 
 def reportable(error: BaseException) -> FormworkError:
-    """What the caller is told of an error. An unforeseen one may quote another caller's data, so only its type is told."""
+    """What the caller is told of an error. Of an unforeseen one only the type, as it may quote a prompt."""
     if isinstance(error, FormworkError):
         return error
     log.error("A request failed inside the engine: %s", "; ".join(trace(error)))

@@ -112,8 +112,5 @@ class Turn:
         self._tape.say(text, Parts(logprobs=logprobs) if logprobs else None)
 
     def _steer(self, inner: Decoder, job: Job, budget: int) -> tuple[Decoder, GuideSpec]:
-        settings = self._model.settings
-        if job.toolbox:  # only a Lark grammar can be framed
-            settings = settings.model_copy(update={"mask_backend": "llguidance"})
-        decoder, spec = steer(inner, self._model.vocabulary, settings, job, budget)
+        decoder, spec = steer(inner, self._model.vocabulary, self._model.settings, job, budget)
         return decoder, replace(spec, prediction=job.prediction)
