@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -171,6 +172,34 @@ def test_an_interrupted_run_resumes_with_its_sequels(bench, upstream, suite, sto
     assert summary()["arms"]["fast-fail"]["false_kills"] == 1
 
 
+@pytest.mark.parametrize("written", [(), ("run.json",), ("run.json", "trials.jsonl")])
+def test_a_run_killed_while_it_lays_out_its_folder_starts_again(bench, upstream, suite, written):
+    upstream.will(says(RIGHT))
+    bench(suite, "--arms", "free", out="whole")
+    Path("run").mkdir()
+    for name in written:
+        Path("run", name).write_bytes(Path("whole", name).read_bytes() if name == "run.json" else b"")
+    Path("run/run.partial").write_text("{")
+    bench(suite, "--arms", "free")
+    assert summary()["arms"]["free"]["valid"] == 4
+
+
+def test_a_run_of_the_first_release_opens_whole_and_resumes(bench, formwork, upstream, suite):
+    shutil.copytree(Path(__file__).parent / "released/0.1.0", "run")
+    manifest = json.loads(Path("run/run.json").read_text())
+    manifest["engines"][0] |= {"base_url": upstream.url, "since_dropped": 1}
+    Path("run/run.json").write_text(json.dumps(manifest))
+    assert formwork("gate", "run", "run").exit_code == 0
+    bench(suite, "--arms", "fast-fail,guided", "--limit", 2)
+    arm = summary()["arms"]["fast-fail"]
+    assert (upstream.bodies, arm["raw_failure_rate"], arm["false_kills"], arm["tokens"]) == ([], 0.5, 1, 77)
+
+
+def test_a_sweep_over_more_examples_than_there_are_says_so(bench, upstream, suite):
+    upstream.will(says(RIGHT))
+    assert "fewer than the 5 examples asked for in 4 cases" in bench(suite, "--arms=free", "--examples=0,5").stdout
+
+
 @pytest.mark.parametrize(("flag", "what"), [("--seed=1", "seed"), ("--limit=2", "cases"), ("--dialect=vllm", "engine")])
 def test_a_run_never_overwrites_another(bench, upstream, suite, flag, what):
     upstream.will(says(RIGHT))
@@ -220,6 +249,14 @@ def test_the_gate_sees_wrong_content_in_a_valid_format(gate, allowed, regressed)
     result = gate([RIGHT], [HALF_RIGHT, RIGHT], "--json", "--max-accuracy-drop", allowed)
     assert [check["figure"] for check in json.loads(result.stdout)["checks"] if check["regressed"]] == regressed
     assert result.exit_code == bool(regressed)
+
+
+def test_the_gate_tells_of_a_baseline_with_gaps(formwork, bench, upstream, suite):
+    upstream.will(says(RIGHT), Whole(503))
+    bench(suite, "--arms", "free")
+    said = formwork("gate", "run", "run").stdout
+    assert "no answer to 3 of its 4 requests" in said
+    assert "A sample of 1 case is too small" in said
 
 
 def test_the_gate_sees_a_rise_in_tokens(gate):

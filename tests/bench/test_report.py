@@ -6,9 +6,12 @@ from dataclasses import replace
 import pytest
 from playwright.async_api import async_playwright
 
-from formwork.bench.report import publish
+from formwork.bench.report import publish, write_results
+from formwork.bench.versions.page import render_comparison
+from formwork.bench.versions.verdict import judge_versions
 from formwork.errors import ConstraintError, EngineUnavailableError
 from tests.bench.rig import CHATTY, INVALID, RIGHT, case, number_of, run_on, scripted
+from tests.bench.versions.rig import TEXT, THRESHOLDS, but, contests, version
 from tests.ledger.programs import require
 
 MARKUP = "\n</pre><script>document.title = 'ran'</script><img src=x><b>粗</b> &amp; {{ 7 * 7 }} $x$"
@@ -30,8 +33,8 @@ async def show(browser, tmp_path):
     page.on("console", lambda message: heard.append(message.text))
     url = (tmp_path / "report.html").as_uri()
 
-    async def open_report(run):
-        await asyncio.to_thread(publish, run, tmp_path)
+    async def open_report(run, write=publish):
+        await asyncio.to_thread(write, run, tmp_path)
         await page.goto(url)
         return page
 
@@ -84,3 +87,24 @@ async def test_a_sweep_with_gaps_and_no_truth_fits_a_phone(show):
     assert await page.locator("img").count() == 6
     assert "accuracy is unknown" in await page.inner_text("h1")
     assert "out of reach" in await page.inner_text(".cautions")
+
+
+async def test_a_comparison_opens_with_its_verdict_and_shows_what_changed_as_text(show, tmp_path):
+    def write(found, folder):
+        summary = judge_versions(found, THRESHOLDS)
+        write_results(summary, render_comparison(found, summary), folder)
+
+    truth, old = {MARKUP: "right"}, version({MARKUP: TEXT})
+    answer = but("v2", "fallback", 6, {MARKUP: MARKUP}, truth)
+    page = await show(await contests(tmp_path / "grammars", answer, old, labels=[truth] * 7), write)
+    assert (await page.inner_text("body")).startswith("Failed: trip@v2")
+    assert await page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True] * 2
+    assert "7 of 7" in await page.inner_text("#floor")
+    await page.check("#differing")
+    assert await page.locator(".name:visible").all_inner_texts() == [f"c{n}" for n in range(6)]
+    await page.click(".name")
+    assert await page.locator(".arm:visible").count() == 4
+    assert (await page.inner_text(".change")).startswith("On the fallback, worse")
+    assert await page.locator("script, img[src=x], .case b").count() == 0
+    await page.set_viewport_size({"width": 390, "height": 800})
+    assert await page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -60,6 +60,13 @@ def test_resampled_intervals_cover_the_truth():
     assert 88 <= hits < 100
 
 
+def test_on_few_cases_a_resampled_interval_is_about_as_wide_as_students():
+    values = np.random.default_rng(0).normal(30, 5, 8)
+    [(low, high)] = resampled_intervals(np.vstack([values, np.ones(8)]), lambda sums: sums[:1] / sums[1:])
+    students = stats.ttest_1samp(values, 30).confidence_interval()
+    assert high - low == pytest.approx(students.high - students.low, rel=0.1)
+
+
 def test_the_paired_test_is_exact_on_a_small_sample():
     assert paired_p_value(np.array([1.0] * 8 + [-1] + [0] * 50)) == pytest.approx(20 / 512)
     assert paired_p_value(np.array([1.0, 2, 3, 4, 5, 6])) == pytest.approx(2 / 64)

@@ -8,7 +8,7 @@ import numpy as np
 from formwork.bench.figures import Figures
 from formwork.bench.run import Run
 from formwork.bench.statistics import CONFIDENCE, Interval, exact_interval, paired_p_value, resampled_intervals
-from formwork.bench.tally import RATIOS, Tally, tallies_of
+from formwork.bench.tally import RATIOS, Ratio, Tally, tallies_of
 from formwork.bench.trial import Trial
 
 Finding: TypeAlias = Literal["better", "worse", "the same", "too few to tell"]
@@ -22,7 +22,7 @@ COMPARED = (
     "tokens_per_case",
     "wasted_tokens_per_case",
 )
-MARGIN = 0.05  # within five points, or 5% of a case's tokens, two arms count as the same
+MARGIN = 0.05  # within five points, or 5% of a case's tokens or time, two arms count as the same
 
 
 def compare_arms(run: Run, trials: Sequence[Trial], against: Sequence[Trial]) -> dict[str, Figures]:
@@ -34,23 +34,24 @@ def compare_arms(run: Run, trials: Sequence[Trial], against: Sequence[Trial]) ->
 
 def compare(pairs: Sequence[tuple[Tally, Tally]]) -> dict[str, Figures]:
     """Each difference is the first's figure less the second's."""
-    tests = {name: _test(name, pairs) for name in COMPARED}
+    tests = {name: paired_test(RATIOS[name], pairs) for name in COMPARED}
     return {name: test for name, test in tests.items() if test}
 
 
-def _test(name: str, pairs: Sequence[tuple[Tally, Tally]]) -> Figures | None:
-    ratio = RATIOS[name]
-    rows = [(a[ratio.part], a[ratio.whole], b[ratio.part], b[ratio.whole], b["tokens"]) for a, b in pairs]
+def paired_test(ratio: Ratio, pairs: Sequence[tuple[Tally, Tally]]) -> Figures | None:
+    """Over the cases in which both have something to count."""
+    scale = "tokens" if ratio.part.endswith("tokens") else ratio.part
+    rows = [(a[ratio.part], a[ratio.whole], b[ratio.part], b[ratio.whole], b[scale]) for a, b in pairs]
     counts = np.array([row for row in rows if row[1] and row[3]], dtype=float).T
     if not counts.size:
         return None
-    part, whole, other_part, other_whole, other_tokens = counts
+    part, whole, other_part, other_whole, other_scale = counts
     value, baseline = float(part.sum() / whole.sum()), float(other_part.sum() / other_whole.sum())
     p_value = paired_p_value(part / whole.sum() * len(part) - other_part / other_whole.sum() * len(part))
     [interval] = resampled_intervals(counts[:4], lambda sums: np.array([sums[0] / sums[1] - sums[2] / sums[3]]))
     if ratio.is_share:
         interval = _allowing_for_unseen(interval, value - baseline, len(part))
-    margin = MARGIN if ratio.is_share else MARGIN * other_tokens.sum() / other_whole.sum()
+    margin = MARGIN if ratio.is_share else MARGIN * other_scale.sum() / other_whole.sum()
     return {
         "cases": len(part),
         "value": value,

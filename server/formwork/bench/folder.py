@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
@@ -20,6 +21,7 @@ from formwork.ledger.export import json_line
 
 _MANIFEST, _CASE, _TRIAL = TypeAdapter(Manifest), TypeAdapter(Case), TypeAdapter(Trial)
 _LOCK = ".lock"
+_FIRST_FILES = (_LOCK, "run.partial")  # all that a start can leave before its manifest is whole
 
 
 class Folder:
@@ -46,7 +48,7 @@ class Folder:
         """Begin a run, or resume the very same one. Nothing else is ever written over."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            if not self._manifest.exists() and any(entry.name != _LOCK for entry in self.path.iterdir()):
+            if not self._manifest.exists() and any(entry.name not in _FIRST_FILES for entry in self.path.iterdir()):
                 raise RunError(f"{self.path} is not empty, and holds no run to resume. Give --out a new folder.")
             earlier = self._manifest.exists() and self.read()  # before the lock, whose file is no litter elsewhere
             with FileLock(self.path / _LOCK, blocking=False):
@@ -80,9 +82,9 @@ class Folder:
         run = earlier if earlier and resumes else wanted
         sitting = Sitting(datetime.now(UTC).isoformat(timespec="seconds"), describe_environment())
         run = replace(run, manifest=replace(run.manifest, sittings=(*run.manifest.sittings, sitting)))
-        _replace(self._cases, b"".join(_CASE.dump_json(case) + b"\n" for case in run.cases))
+        self._write_manifest(run)  # first, as it marks the folder as ours if the process dies here
         _replace(self._trials, b"".join(_TRIAL.dump_json(trial) + b"\n" for trial in run.trials.values()))
-        self._write_manifest(run)
+        _replace(self._cases, b"".join(_CASE.dump_json(case) + b"\n" for case in run.cases))
         self.write_attempts(run)
         return run
 
@@ -92,7 +94,7 @@ class Folder:
 
 def _whole_lines(path: Path) -> list[bytes]:
     """A line with no end was being written when the process died."""
-    return path.read_bytes().split(b"\n")[:-1]
+    return path.read_bytes().split(b"\n")[:-1] if path.exists() else []
 
 
 def _replace(path: Path, content: bytes) -> None:
@@ -106,6 +108,12 @@ def _differences(earlier: Run, wanted: Run) -> list[str]:
     found = [name for name in names if getattr(earlier.plan, name) != getattr(wanted.plan, name)]
     if earlier.cases != wanted.cases:
         found.append("cases")
-    if "models" not in found and earlier.manifest.engines != wanted.manifest.engines:
+    engines = zip(earlier.manifest.engines, wanted.manifest.engines, strict=False)
+    if "models" not in found and any(_disagree(was, now) for was, now in engines):
         found.append("engine settings")
     return found
+
+
+def _disagree(was: dict[str, Any], now: dict[str, Any]) -> bool:
+    """A setting that only one of them knows came or went with a release, unless a remote took a local's place."""
+    return ("base_url" in was) != ("base_url" in now) or any(was[name] != now[name] for name in was.keys() & now)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from formwork.bench.figures import Figures
+from formwork.bench.percent import percent as percent
 from formwork.bench.statistics import Interval
 from formwork.bench.tally import RATIOS
 
@@ -19,6 +20,7 @@ TITLES = {
     "calls_per_correct": "Calls per correct result",
     "tokens_per_correct": "Tokens per correct result",
     "tokens_per_case": "Tokens per case",
+    "completion_tokens_per_case": "Completion tokens per case",
     "wasted_tokens_per_case": "Wasted tokens per case",
     "wasted_prompt_tokens_per_case": "Wasted prompt tokens per case",
     "wasted_completion_tokens_per_case": "Wasted completion tokens per case",
@@ -35,13 +37,6 @@ TITLES = {
     "predicted_residual_failure_rate": "Residual failures, if independent",
     "repeat_agreement": "Agreement between repeats",
 }
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100% unless it is so."""
-    if 0 < abs(share) < 0.001:
-        return f"{share * 100:.1g}%" if abs(share) >= 1e-5 else "≈0%"
-    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
 
 
 def amount(value: float) -> str:
@@ -72,3 +67,11 @@ def p_text(p_value: float) -> str:
 
 def titles(names: Iterable[str]) -> list[str]:
     return [TITLES[name] for name in names]
+
+
+def field_title(field: str) -> str:
+    return field or "the whole answer"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

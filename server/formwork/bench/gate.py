@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from formwork.bench.comparison import compare
 from formwork.bench.errors import RunError
-from formwork.bench.figures import Figures
+from formwork.bench.figures import ENOUGH_CASES, Figures
+from formwork.bench.headline import small_sample
 from formwork.bench.plan import Heat, Setting
 from formwork.bench.run import Run
 from formwork.bench.scoring import fields_of, score
@@ -23,14 +24,19 @@ _ROUNDING = 1e-9
 class Thresholds:
     failure_rise: float
     accuracy_drop: float
-    token_rise: float  # as a share of the baseline's tokens
+    token_rise: float | None  # as a share of the baseline's tokens
 
     def allowance(self, name: str, baseline: float) -> float | None:
         if name.endswith("failure_rate"):
             return self.failure_rise
         if name in ("field_accuracy", "exact_match"):
             return self.accuracy_drop
-        return self.token_rise * baseline if name == "tokens_per_case" else None
+        return self.token_rise * baseline if name == "tokens_per_case" and self.token_rise is not None else None
+
+    def is_exceeded(self, name: str, test: Figures) -> bool:
+        allowed = self.allowance(name, test["baseline"])
+        loss = -test["difference"] if RATIOS[name].higher_is_better else test["difference"]
+        return allowed is not None and loss > allowed + _ROUNDING
 
 
 def judge_release(baseline: Run, run: Run, thresholds: Thresholds) -> Figures:
@@ -47,7 +53,16 @@ def judge_release(baseline: Run, run: Run, thresholds: Thresholds) -> Figures:
     if not checks:
         raise RunError("The baseline measured nothing.")
     passed = not any(check["regressed"] for check in checks)
-    return {"passed": passed, "thresholds": asdict(thresholds), "checks": checks, "changed_cases": changes}
+    cases = len({trial.case for trial in baseline.trials.values() if trial.counts})
+    verdict = {"passed": passed, "cases": cases, "cautions": _cautions(baseline, cases)}
+    return verdict | {"thresholds": asdict(thresholds), "checks": checks, "changed_cases": changes}
+
+
+def _cautions(baseline: Run, cases: int) -> list[str]:
+    planned = len(baseline.plan.heats) * len(baseline.cases)
+    missing = planned - sum(trial.counts for trial in baseline.trials.values())
+    gaps = f"The baseline has no answer to {missing:,} of its {planned:,} requests, so those were not compared."
+    return [gaps] * bool(missing) + [small_sample(cases)] * (cases < ENOUGH_CASES)
 
 
 def _check_same_cases(baseline: Run, run: Run) -> None:
@@ -81,8 +96,7 @@ def _checks(baseline: Run, run: Run, pairs: list[Pair], thresholds: Thresholds) 
     before, after = tallies_of(baseline, (old for old, _ in pairs)), tallies_of(run, (new for _, new in pairs))
     for name, test in compare([(after[case], before[case]) for case in before]).items():
         if (allowed := thresholds.allowance(name, test["baseline"])) is not None:
-            loss = -test["difference"] if RATIOS[name].higher_is_better else test["difference"]
-            yield {"figure": name, **test, "allowed": allowed, "regressed": loss > allowed + _ROUNDING}
+            yield {"figure": name, **test, "allowed": allowed, "regressed": thresholds.is_exceeded(name, test)}
 
 
 def _change(baseline: Run, run: Run, pair: Pair) -> Figures | None:
@@ -98,7 +112,7 @@ def _change(baseline: Run, run: Run, pair: Pair) -> Figures | None:
 def _standing(run: Run, trial: Trial) -> tuple[tuple[float, ...], str]:
     """A rank to compare by, and the same in words."""
     if trial.answer is None:
-        return (), f"{trial.status} ({trial.answers[-1].attempt.label})" if trial.answers else trial.status.value
+        return (), trial.fate
     marks, at_once = score(run.case_of[trial.case], trial.answer), trial.answers[0].attempt.label is Label.OK
     words = "correct" if marks.exact else f"{marks.right} of {marks.fields} fields" if marks.fields else "valid"
     rank = marks.exact, marks.right / (marks.fields or 1), at_once

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from formwork.bench.figures import ENOUGH_CASES, Figures
-from formwork.bench.formats import amount, p_text, percent
+from formwork.bench.formats import amount, counted, p_text, percent
 from formwork.bench.run import Run
 from formwork.bench.trial import Status
 
@@ -22,9 +22,9 @@ def headline(arms: Mapping[str, Figures], comparisons: Sequence[Figures]) -> str
     name, figures = max(arms.items(), key=lambda item: item[1]["cases"])
     if not figures["cases"]:
         return "No case got an answer."
-    accuracy = figures["field_accuracy"]
+    accuracy, cases = figures["field_accuracy"], counted(figures["cases"], "case")
     return (
-        f"On {_cases(figures['cases'])}, {name} failed {percent(figures['raw_failure_rate'])} of first attempts and "
+        f"On {cases}, {name} failed {percent(figures['raw_failure_rate'])} of first attempts and "
         f"wasted {amount(figures['wasted_tokens_per_case'])} tokens a case"
         f"{'' if accuracy is None else f', with {percent(accuracy)} of fields right'}."
     )
@@ -41,7 +41,7 @@ def _contrast(arm: str, rival: str, tests: Mapping[str, Figures]) -> str:
     raw, waste = tests["raw_failure_rate"], tests["wasted_tokens_per_case"]
     doubt = {"too few to tell": " (too few cases to tell)", "the same": " (the same within 5 points)"}
     sentence = (
-        f"On {_cases(raw['cases'])}, {arm} failed {percent(raw['value'])} of first attempts against "
+        f"On {counted(raw['cases'], 'case')}, {arm} failed {percent(raw['value'])} of first attempts against "
         f"{percent(raw['baseline'])} for {rival}{doubt.get(raw['finding'], '')}, and wasted {amount(waste['value'])} "
         f"tokens a case against {amount(waste['baseline'])}"
     )
@@ -58,7 +58,10 @@ def cautions(run: Run, arms: Mapping[str, Figures]) -> list[str]:
     if len(run.plan.settings) > 1:
         notes.append(f"The opening sentence pools {len(run.plan.settings)} settings, each of which is given too.")
     if (fewest := min(figures["cases"] for figures in arms.values())) < ENOUGH_CASES:
-        notes.append(f"A sample of {_cases(fewest)} is too small to tell any but large differences.")
+        notes.append(small_sample(fewest))
+    most = max(count or 0 for count in run.plan.examples)
+    if short := sum(case.most_examples < most for case in run.cases):
+        notes.append(f"The prompt has fewer than the {most} examples asked for in {counted(short, 'case')}.")
     for status, what in (
         (Status.OUTAGE, "Left out, as the model was out of reach (the same command tries them again)"),
         (Status.SKIPPED, "Left out, as the request was refused for a reason other than its format"),
@@ -76,5 +79,5 @@ def cautions(run: Run, arms: Mapping[str, Figures]) -> list[str]:
     return notes
 
 
-def _cases(count: int) -> str:
-    return f"{count:,} case{'s' * (count != 1)}"
+def small_sample(cases: int) -> str:
+    return f"A sample of {counted(cases, 'case')} is too small to tell any but large differences."

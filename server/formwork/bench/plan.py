@@ -3,11 +3,14 @@
 import itertools
 import zlib
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from formwork.ask import Ask, Mode
 from formwork.bench.case import Case
 from formwork.job import Job, Sampling, Thinking
 from formwork.ladder.settings import LadderSettings
+
+ModelLevel: TypeAlias = Literal["primary", "fallback"]
 
 ARMS: tuple[Mode, ...] = ("free", "fast-fail", "repair", "outlines", "guided")
 DEFAULT_BUDGET = 1024  # tokens; without one, a rambling model fills its whole context
@@ -51,6 +54,7 @@ class Plan:
     false_kills: bool = True
     thinking: bool | None = False  # stated, or else only the arms without masks would think
     ladder: LadderSettings = LadderSettings()  # noqa: RUF009 (it is frozen)
+    level: ModelLevel = "primary"  # the rung that the models stand on, which decides a grammar's prompt and mask
 
     @property
     def settings(self) -> list[Setting]:
@@ -64,15 +68,20 @@ class Plan:
 
     def ask(self, heat: Heat, case: Case) -> Ask:
         """The arms' requests differ in their mode and their tenant alone."""
-        setting = heat.setting
+        setting, version = heat.setting, case.version()
         seed = zlib.crc32(f"{self.seed}/{heat.repeat}/{case.id}".encode()) >> 1  # some servers take only an int32
+        has_budget = version and version.definition.max_tokens  # which the ladder applies as it does in serving
+        grammar = version.id if version else None
         job = Job(
             case.messages(setting.examples),
             Sampling(temperature=setting.temperature, seed=seed),
             case.constraint,
-            max_tokens=setting.max_tokens or case.max_tokens or DEFAULT_BUDGET,
-            tenant=repr(heat),
+            max_tokens=setting.max_tokens or case.max_tokens or (None if has_budget else DEFAULT_BUDGET),
+            tenant=repr((heat, self.level, grammar)),
             grounding=case.input,
             thinking=Thinking(on=self.thinking),
         )
-        return Ask(case.id, job, mode=heat.arm, show_schema=case.show_schema, ladder=("primary",), task=case.task)
+        return Ask(
+            case.id, job, mode=heat.arm, show_schema=case.show_schema, ladder=(self.level,), task=case.task,
+            grammar=grammar,
+        )  # fmt: skip

@@ -1,9 +1,10 @@
 """Runs the heats of a plan."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from formwork.bench.case import Case
 from formwork.bench.errors import RunError
@@ -16,6 +17,16 @@ from formwork.ladder.clock import now
 Entry: TypeAlias = tuple[Heat, Case]
 
 OUTAGES_IN_A_ROW = 8
+
+
+async def together(works: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """The first to fail stops the rest."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for work in works:
+                group.create_task(work)
+    except* (RunError, OSError) as errors:  # an OSError is from `keep`, as on a full disk
+        raise errors.exceptions[0] from None
 
 
 class SharedClock:
@@ -48,23 +59,24 @@ class Runner:
         heats = self._heats_of(model)
         return bool(self._unanswered(heats) or self._unfinished(heats))
 
-    async def run(self, engine: Engine) -> None:
-        """Run the heats of an engine that has been started."""
+    async def run(self, engine: Engine, turns: asyncio.Semaphore | None = None) -> None:
+        """Run the heats of an engine that has been started. Runners that share `turns` take them by rotation."""
         heats = self._heats_of(engine.model)
-        for together in [[heat] for heat in heats] if self.plan.timed else [heats]:
-            await self._run_together(engine, together)
+        for group in [[heat] for heat in heats] if self.plan.timed else [heats]:
+            await self._run_together(engine, group, turns)
 
-    async def _run_together(self, engine: Engine, heats: list[Heat]) -> None:
+    async def _run_together(self, engine: Engine, heats: list[Heat], turns: asyncio.Semaphore | None) -> None:
         plan, clock = self.plan, SharedClock()
 
         async def answer(heat: Heat, case: Case) -> None:
-            began = clock.tick(+1)
-            trial = await serve(engine, plan.ladder, heat, plan.ask(heat, case))
-            seconds = clock.tick(-1) - began
+            async with turns or nullcontext():
+                began = clock.tick(+1)
+                trial = await serve(engine, plan, heat, case)
+                seconds = clock.tick(-1) - began
             self._note(replace(trial, seconds=seconds if plan.timed else None))
 
         async def finish(heat: Heat, case: Case) -> None:
-            self._note(await with_sequels(engine, plan.ladder, plan.ask(heat, case), self.trials[heat, case.id]))
+            self._note(await with_sequels(engine, plan, case, self.trials[heat, case.id]))
 
         await self._for_each(self._unanswered(heats), answer)
         await self._for_each(self._unfinished(heats), finish)  # afterwards, to stay out of the timing
@@ -76,12 +88,7 @@ class Runner:
             for heat, case in waiting:
                 await work(heat, case)
 
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(self.plan.concurrency):
-                    workers.create_task(worker())
-        except* (RunError, OSError) as errors:  # an OSError is from `keep`, as on a full disk
-            raise errors.exceptions[0] from None
+        await together(worker() for _ in range(self.plan.concurrency))
 
     def _note(self, trial: Trial) -> None:
         # A case that an endpoint always fails on must not stop every later sitting.
@@ -92,7 +99,7 @@ class Runner:
         if self._outages >= OUTAGES_IN_A_ROW:
             raise RunError(
                 f"Stopped after {OUTAGES_IN_A_ROW} requests in a row got no answer: {trial.error} "
-                "They count as no failure. The same command resumes the run."
+                "They count as no failure."
             )
 
     def _heats_of(self, model: str) -> list[Heat]:

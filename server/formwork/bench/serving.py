@@ -4,8 +4,8 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import replace
 
-from formwork.ask import Ask
-from formwork.bench.plan import Heat
+from formwork.bench.case import Case
+from formwork.bench.plan import Heat, Plan
 from formwork.bench.tap import Tap, Tape
 from formwork.bench.trial import Sequel, Status, Take, Trial
 from formwork.engine.protocol import Engine
@@ -19,13 +19,14 @@ from formwork.outcome import Attempt, Drill, Outcome
 from formwork.verdict.opening import after_reasoning
 
 
-async def serve(engine: Engine, settings: LadderSettings, heat: Heat, ask: Ask) -> Trial:
+async def serve(engine: Engine, plan: Plan, heat: Heat, case: Case) -> Trial:
     """A ladder to each request, so that no breaker or cache carries one case's fate over to another."""
-    tap, error = Tap(engine), None
+    tap, ask, error = Tap(engine), plan.ask(heat, case), None
     records: list[Outcome | Drill] = []
-    ladder = Ladder(tap, None, settings.model_copy(update={"allow_outlines": True}), records.append)
+    settings = plan.ladder.model_copy(update={"allow_outlines": True})
+    ladder = Ladder(tap, tap if plan.level == "fallback" else None, settings, records.append)
     try:
-        async for _ in ladder.answer(ask):
+        async for _ in ladder.answer(ask, case.version(heat.setting.examples, engine.model)):
             pass
     except FormworkError as failure:
         error = failure
@@ -34,11 +35,12 @@ async def serve(engine: Engine, settings: LadderSettings, heat: Heat, ask: Ask) 
     answer = outcome.answer if outcome.answer and outcome.answer.finish_reason == "stop" else None
     kept = answer.text if answer else None
     status = Status.VALID if answer else _status_of_failure(outcome, error)
+    tapes = tap.tapes or [Tape(ask.job) for _ in outcome.attempts]  # a pin to another revision reaches no engine
     return Trial(
         heat,
         ask.id,
         status,
-        takes=tuple(_take(attempt, tape, kept) for attempt, tape in zip(outcome.attempts, tap.tapes, strict=True)),
+        takes=tuple(_take(attempt, tape, kept) for attempt, tape in zip(outcome.attempts, tapes, strict=True)),
         answer=kept,
         adjusted=answer.adjusted if answer else (),
         error=outcome.attempts[-1].detail if status is Status.OUTAGE else str(error or ""),
@@ -46,14 +48,15 @@ async def serve(engine: Engine, settings: LadderSettings, heat: Heat, ask: Ask) 
     )
 
 
-async def with_sequels(engine: Engine, settings: LadderSettings, ask: Ask, trial: Trial) -> Trial:
+async def with_sequels(engine: Engine, plan: Plan, case: Case, trial: Trial) -> Trial:
     """Run each aborted attempt again with its seed, and let it finish. Would local repair have passed it?"""
-    judge = Brief(ask, settings).judge
+    settings = plan.ladder
+    brief = Brief(replace(plan.ask(trial.heat, case), mode="repair"), settings, case.version(), plan.level)
     takes = []
     for take in trial.takes:
         if take.aborted_job and not take.sequel and (ending := await _run_out(engine, settings, take.aborted_job)):
             text, whole = ending
-            usable = whole and judge.verdict(text, repair=True).passed is not None
+            usable = whole and brief.verdict(text, has_gone_out=False).passed is not None
             take = replace(take, sequel=Sequel(text, usable if text.startswith(take.attempt.text) else None))
         takes.append(take)
     return replace(trial, takes=tuple(takes))

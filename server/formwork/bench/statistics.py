@@ -41,8 +41,14 @@ def resampled_intervals(counts: Array, figures: Callable[[Array], Array]) -> lis
             rng=0,
         ).bootstrap_distribution
         # scipy's own bounds interpolate, which makes NaN of an infinite cost per result.
-        bounds = np.nanquantile(resampled, [_TAIL, 1 - _TAIL], axis=-1, method="nearest")
+        tail = _expanded_tail(cases)
+        bounds = np.nanquantile(resampled, [tail, 1 - tail], axis=-1, method="nearest")
     return [(_finite(low), _finite(high)) for low, high in bounds.T]
+
+
+def _expanded_tail(cases: int) -> float:
+    """Plain percentiles are too narrow on few cases, by what sets a z interval apart from Student's."""
+    return float(stats.norm.cdf(math.sqrt(cases / (cases - 1)) * stats.t.ppf(_TAIL, cases - 1)))
 
 
 def quantile_interval(values: Sequence[float], quantile: float) -> Interval:

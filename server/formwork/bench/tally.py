@@ -9,7 +9,7 @@ from typing import TypeAlias
 from formwork.bench.case import Case
 from formwork.bench.plan import Setting
 from formwork.bench.run import Run
-from formwork.bench.scoring import fields_of, score
+from formwork.bench.scoring import Score, fields_of, score
 from formwork.bench.trial import Status, Trial
 from formwork.ledger.accounts import is_valid
 from formwork.outcome import Label
@@ -38,6 +38,7 @@ RATIOS = {
     "calls_per_correct": Ratio("scored_calls", "correct"),
     "tokens_per_correct": Ratio("scored_tokens", "correct"),
     "tokens_per_case": Ratio("tokens", "trials"),
+    "completion_tokens_per_case": Ratio("completion_tokens", "trials"),
     "wasted_tokens_per_case": Ratio("wasted_tokens", "trials"),
     "wasted_prompt_tokens_per_case": Ratio("wasted_prompt_tokens", "trials"),
     "wasted_completion_tokens_per_case": Ratio("wasted_completion_tokens", "trials"),
@@ -87,7 +88,9 @@ def _of_trial(case: Case, trial: Trial) -> Tally:
         return opening
     spent = _spent(trial)
     timing = {} if trial.seconds is None else {"timed": 1, "latency_ms": trial.latency_ms, "seconds": trial.seconds}
-    return opening | spent | timing | _results(trial) | _accuracy(case, trial, spent)
+    marks = score(case, trial.answer)
+    scored = {"scored_calls": spent["calls"], "scored_tokens": spent["tokens"]} if marks.fields else {}
+    return opening | spent | timing | _results(trial) | accuracy_of(marks) | scored
 
 
 def _results(trial: Trial) -> Tally:
@@ -130,14 +133,9 @@ def _spent(trial: Trial) -> Tally:
     }
 
 
-def _accuracy(case: Case, trial: Trial, spent: Tally) -> Tally:
-    if case.expected is None:
-        return {}
-    marks = score(case, trial.answer)
+def accuracy_of(marks: Score) -> Tally:
     return {
-        "scored": 1,
-        "scored_calls": spent["calls"],
-        "scored_tokens": spent["tokens"],
+        "scored": bool(marks.fields),
         "correct": marks.exact,
         "fields": marks.fields,
         "right_fields": marks.right,

@@ -79,5 +79,10 @@ class Trial:
         return [take for take in self.takes if take.attempt.label not in OUTAGES]
 
     @property
+    def fate(self) -> str:
+        has_failed = self.answer is None and self.answers
+        return f"{self.status} ({self.answers[-1].attempt.label})" if has_failed else self.status.value
+
+    @property
     def awaits_sequel(self) -> bool:
         return self.counts and any(take.aborted_job and not take.sequel for take in self.takes)

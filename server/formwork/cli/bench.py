@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from typer import Argument, BadParameter, Option
 
 from formwork.ask import Mode
+from formwork.cli.bench_options import model_option
 
 T = TypeVar("T")
 
@@ -17,10 +18,6 @@ def _sweep(help: str, default: str) -> Any:
 
 def _suite(help: str, *names: str) -> Any:
     return Option(*names, help=help, rich_help_panel="For suites of your own")
-
-
-def _model(help: str) -> Any:
-    return Option(help=help, rich_help_panel="How the model is run, as for `serve`")
 
 
 def bench(
@@ -45,15 +42,16 @@ def bench(
     examples: Annotated[list[str] | None, _sweep("How many of a case's examples go into the prompt.", "all")] = None,
     max_tokens: Annotated[list[str] | None, _sweep("The token budget.", "the case's own, or 1024")] = None,
     schema: Annotated[Path | None, _suite("A JSON Schema, for cases that have no constraint.")] = None,
-    grammar: Annotated[Path | None, _suite("Likewise, a .lark, .gbnf or .regex file.")] = None,
+    grammar: Annotated[str | None, _suite("Likewise, NAME or NAME@VERSION, or a .lark, .gbnf or .regex file.")] = None,
+    grammars: Annotated[Path | None, _suite("The folder in which grammars are looked up by name.")] = None,
     instruction: Annotated[str | None, _suite("The system prompt, for cases that have none.")] = None,
     skip_invalid: Annotated[bool, _suite("Leave out unsound cases, and do not stop.", "--skip-invalid")] = False,
-    config: Annotated[Path | None, _model("The settings file, whose ladder settings apply too.")] = None,
-    base_url: Annotated[str | None, _model("An OpenAI-style URL at which --model is served.")] = None,
-    api_key_env: Annotated[str | None, _model("The variable that holds the key for --base-url.")] = None,
-    dialect: Annotated[str | None, _model("How --base-url takes a constraint.")] = None,
-    engine: Annotated[str | None, _model("auto, embedded or vllm.")] = None,
-    dtype: Annotated[str | None, _model("auto, float32, bfloat16 or float16.")] = None,
+    config: Annotated[Path | None, model_option("The settings file, whose ladder settings apply too.")] = None,
+    base_url: Annotated[str | None, model_option("An OpenAI-style URL at which --model is served.")] = None,
+    api_key_env: Annotated[str | None, model_option("The variable that holds the key for --base-url.")] = None,
+    dialect: Annotated[str | None, model_option("How --base-url takes a constraint.")] = None,
+    engine: Annotated[str | None, model_option("auto, embedded or vllm.")] = None,
+    dtype: Annotated[str | None, model_option("auto, float32, bfloat16 or float16.")] = None,
 ) -> None:
     """Measure what constrained decoding saves on a model and a suite, and whether the answers are as good."""
     if schema and grammar:
@@ -67,10 +65,10 @@ def bench(
 
     from formwork.app.settings import load_settings
     from formwork.bench.plan import ARMS, Plan
-    from formwork.cli.bench_run import conduct, read_cases, thinking_default
+    from formwork.cli.bench_run import conduct, constraint_default, grammars_of, read_cases, thinking_default
 
     remote = {name: value for name, value in {"api_key_env": api_key_env, "dialect": dialect}.items() if value}
-    flags = {"base_url": base_url, "engine": engine, "dtype": dtype, "primary": remote}
+    flags = {"base_url": base_url, "engine": engine, "dtype": dtype, "primary": remote, "grammars": grammars}
     settings = [load_settings(config, model=name, **flags) for name in _values(model, "--model", str, (None,))]
     plan = Plan(
         models=tuple(each.primary.model for each in settings),
@@ -84,7 +82,9 @@ def bench(
         ladder=settings[0].ladder,
         **sweeps,
     )
-    cases = read_cases(suite, schema or grammar, instruction, skip_invalid)[:limit]
+    registry = grammars_of(settings[0])
+    defaults = constraint_default(schema, grammar, registry) | {"instruction": instruction or ""}
+    cases = read_cases(suite, defaults, skip_invalid, registry)[:limit]
     conduct(suite, cases, plan, [each.primary for each in settings], out)
 
 

@@ -49,4 +49,4 @@ def _lines(verdict: dict[str, Any]) -> list[str]:
             was, now, allowed = (written(name, check[key]) for key in ("baseline", "value", "allowed"))
             test = p_text(check["p_value"])
             lines.append(f"Regression in {place(check)}: {TITLES[name]} {was} -> {now} (allowed: {allowed}; {test})")
-    return [*lines, "Passed." if verdict["passed"] else "Failed."]
+    return [*lines, *verdict["cautions"], "Passed." if verdict["passed"] else "Failed."]

@@ -19,3 +19,7 @@ def parse_share(text: str | float) -> float:
 
 def share_option(help: str, **more: Any) -> Any:
     return Option(help=help, parser=parse_share, metavar="SHARE", **more)
+
+
+def model_option(help: str) -> Any:
+    return Option(help=help, rich_help_panel="How the model is run, as for `serve`")

@@ -1,7 +1,7 @@
 """What a run shows in the terminal."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -34,24 +34,28 @@ def tell(text: str) -> None:
 
 
 @contextmanager
-def progress(run: Run) -> Iterator[Callable[[Trial], None]]:
+def progress(runs: Sequence[Run]) -> Iterator[Callable[[Trial], None]]:
     """A bar with an estimate, or a line now and then where the output is a log."""
-    console, total = Console(stderr=True), len(run.plan.heats) * len(run.cases)
+
+    def done() -> int:
+        return sum(len(run.trials) for run in runs)
+
+    console, total = Console(stderr=True), sum(len(run.plan.heats) * len(run.cases) for run in runs)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, speed_estimate_period=_WHOLE_RUN, disable=not console.is_terminal)
-    task = bar.add_task("loading", total=total, completed=len(run.trials))
+    task = bar.add_task("loading", total=total, completed=done())
     logged = time.monotonic()
 
     def advance(trial: Trial) -> None:
         nonlocal logged
-        bar.update(task, completed=len(run.trials), description=trial.heat.arm)
+        bar.update(task, completed=done(), description=trial.heat.arm)
         if not console.is_terminal and time.monotonic() - logged >= _LOG_SECONDS:
             logged, left = time.monotonic(), bar.tasks[0].time_remaining
             estimate = f", about {timedelta(seconds=left)} left" if left else ""
-            tell(f"{len(run.trials):,} of {total:,} done{estimate} ({trial.heat.arm}; {trial.heat.setting})")
+            tell(f"{done():,} of {total:,} done{estimate} ({trial.heat.arm}; {trial.heat.setting})")
 
-    if run.trials:
-        tell(f"Resuming after {len(run.trials):,} of {total:,} requests.")
+    if done():
+        tell(f"Resuming after {done():,} of {total:,} requests.")
     with bar:
         yield advance
 

@@ -6,17 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
-from formwork.cli import grammar_rollout
+from formwork.cli import grammar_compare, grammar_files, grammar_rollout
 
 app = typer.Typer(help="Work with schemas and grammars.", no_args_is_help=True)
+app.command()(grammar_compare.compare)
 app.command()(grammar_rollout.promote)
 app.command()(grammar_rollout.rollback)
 app.command()(grammar_rollout.status)
-
-
-@app.callback()
-def _group() -> None:
-    """Keeps `replay` a subcommand."""
+app.command("list")(grammar_files.list_grammars)
+app.command()(grammar_files.export)
 
 
 @app.command()

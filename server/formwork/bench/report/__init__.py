@@ -14,10 +14,14 @@ from formwork.ledger.export import write_rows
 def publish(run: Run, folder: Path) -> Figures:
     """Gives the summary."""
     summary = summarise(run)
-    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-    (folder / "summary.json").write_text(f"{text}\n", encoding="utf-8")
-    (folder / "report.html").write_text(render_page(run, summary), encoding="utf-8")
+    write_results(summary, render_page(run, summary), folder)
     rows = [row for trial in run.select() for row in attempt_rows(trial, run.case_of[trial.case])]
     with (folder / "attempts.csv").open("w", encoding="utf-8", newline="") as file:
         write_rows(list(rows[0]) if rows else [], (row.values() for row in rows), file)
     return summary
+
+
+def write_results(summary: Figures, page: str, folder: Path) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+    (folder / "summary.json").write_text(f"{text}\n", encoding="utf-8")
+    (folder / "report.html").write_text(page, encoding="utf-8")

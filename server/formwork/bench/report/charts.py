@@ -1,5 +1,6 @@
 """The report's charts, as SVG. Their labels are our own words, and never a user's or a model's."""
 
+import base64
 import io
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -11,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from formwork.bench.figures import Figures
-from formwork.bench.formats import TITLES, amount, percent
+from formwork.bench.formats import TITLES, amount, percent, titles
+from formwork.bench.tally import RATIOS
 from formwork.outcome import Shape
 
 Arms: TypeAlias = Mapping[str, Figures]
@@ -42,6 +44,11 @@ def svg_of(draw: Callable[[Figure], None], size: tuple[float, float] = (6, 3.6))
         draw(figure)
         figure.savefig(out, format="svg", metadata={"Creator": None, "Date": None})
     return out.getvalue()
+
+
+def data_url(draw: Callable[[Figure], None]) -> str:
+    """Inline, the charts' ids and styles would clash."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg_of(draw).encode()).decode()}"
 
 
 def failure_rates(figure: Figure, arms: Arms) -> None:
@@ -99,6 +106,20 @@ def accuracy_against_cost(figure: Figure, arms: Arms) -> None:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside lower center", ncols=5, columnspacing=1)
+
+
+def differences(figure: Figure, levels: Mapping[str, Figures]) -> None:
+    """Of a new version from an old one, in points, with the paired intervals."""
+    axes = figure.add_subplot()
+    names = [name for name in levels["primary"]["figures"] if RATIOS[name].is_share]
+    for (level, figures), colour, shift in zip(levels.items(), ("#0072b2", "#e69f00"), (-0.13, 0.13), strict=False):
+        tests = {row + shift: test for row, name in enumerate(names) if (test := figures["figures"].get(name))}
+        points = np.array([[test["difference"], *test["interval"]] for test in tests.values()]).reshape(-1, 3).T * 100
+        axes.errorbar(points[0], list(tests), None, abs(points[1:] - points[0]), "o", color=colour, label=level)
+    axes.axvline(0, color="#999", linewidth=0.8, zorder=0)
+    axes.set_yticks(range(len(names)), titles(names))
+    axes.set(xlabel="new less old, in points", ylim=(len(names) - 0.5, -0.5))
+    figure.legend(loc="outside lower center", ncols=2)
 
 
 def _stack(

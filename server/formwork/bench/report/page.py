@@ -1,6 +1,5 @@
 """report.html: one file with no script, which fetches nothing."""
 
-import base64
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ _CHARTS = {
     "Where the tokens went": charts.token_use,
     "Accuracy against cost": charts.accuracy_against_cost,
 }
-_PAGES = Environment(
+PAGES = Environment(
     loader=PackageLoader(__package__, "templates"),
     autoescape=True,
     undefined=StrictUndefined,
@@ -37,6 +36,7 @@ _PAGES = Environment(
 class Column:
     """One arm's go at a case."""
 
+    title: str
     trial: Trial
     score: Score
 
@@ -50,7 +50,6 @@ class Column:
 @dataclass(frozen=True)
 class Row:
     case: Case
-    setting: Setting
     repeat: int
     columns: list[Column]
 
@@ -60,27 +59,27 @@ class Row:
 
 
 def render_page(run: Run, summary: Figures) -> str:
-    return _PAGES.get_template("report.html").render(
+    return PAGES.get_template("report.html").render(
         run=run,
         summary=summary,
         formats=formats,
         charts_of=_charts_of,
         rows_of=partial(_rows_of, run),
-        manifest=json.dumps(TypeAdapter(Manifest).dump_python(run.manifest, mode="json"), indent=2, ensure_ascii=False),
+        manifest=manifest_text(run),
     )
 
 
+def manifest_text(run: Run) -> str:
+    return json.dumps(TypeAdapter(Manifest).dump_python(run.manifest, mode="json"), indent=2, ensure_ascii=False)
+
+
 def _charts_of(arms: charts.Arms) -> dict[str, str]:
-    """As data URLs by title. Inline, the charts' ids and styles would clash."""
     measured = {arm: figures for arm, figures in arms.items() if figures["trials"]}
     scored = any(figures["field_accuracy"] is not None for figures in measured.values())
-    drawn = {
-        title: charts.svg_of(partial(draw, arms=measured))
+    return {
+        title: charts.data_url(partial(draw, arms=measured))
         for title, draw in _CHARTS.items()
         if measured and (scored or draw is not charts.accuracy_against_cost)
-    }
-    return {
-        title: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}" for title, svg in drawn.items()
     }
 
 
@@ -88,4 +87,4 @@ def _rows_of(run: Run, setting: Setting) -> Iterator[Row]:
     for case in run.cases:
         for repeat in range(1, run.plan.repeats + 1):
             trials = filter(None, (run.trials.get((Heat(setting, arm, repeat), case.id)) for arm in run.plan.arms))
-            yield Row(case, setting, repeat, [Column(trial, score(case, trial.answer)) for trial in trials])
+            yield Row(case, repeat, [Column(t.heat.arm, t, score(case, t.answer)) for t in trials])

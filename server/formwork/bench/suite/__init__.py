@@ -9,8 +9,10 @@ from typing import Any
 from formwork.bench.case import Case
 from formwork.bench.errors import SuiteError
 from formwork.bench.suite.entries import case_of
+from formwork.bench.suite.grammars import Grammars
 from formwork.bench.suite.sources import Source, csv_rows, jsonl_rows, schema_files
 from formwork.errors import FormworkError
+from formwork.grammars.registry import Registry
 
 BUNDLED_FOLDER = Path(__file__).parent.parent / "bundled"
 BUNDLED = ("flat", "nested", "classification", "arrays", "tool-arguments", "long", "chinese", "files")
@@ -23,13 +25,15 @@ class Suite:
     problems: list[str]  # of the cases that were left out
 
 
-def read_suite(name: str, defaults: Mapping[str, Any] | None = None, skip_invalid: bool = False) -> Suite:
+def read_suite(
+    name: str, defaults: Mapping[str, Any] | None = None, skip_invalid: bool = False, grammars: Grammars | None = None
+) -> Suite:
     """`name` is a path, a bundled suite, or `bundled` for them all. `defaults` fill in what a case leaves out."""
     cases: dict[str, tuple[str, Case]] = {}
-    problems = []
+    problems, grammars = [], grammars or Grammars(Registry.open)
     for source in _sources(name):
         try:
-            case = case_of(source, defaults or {})
+            case = case_of(source, defaults or {}, grammars)
             place, first = cases.setdefault(case.id, (source.place, case))
             # The ledger exports a request once for each of its attempts.
             if first is not case and not (first == case and "request_key" in source.read()):

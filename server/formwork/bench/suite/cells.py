@@ -1,6 +1,6 @@
 """The expected answer of a CSV row: one cell of JSON, or a column `expected.NAME` for each field."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,8 +11,9 @@ from formwork.verdict.dialect import json_pointer
 from formwork.verdict.schema import validator_for
 
 
-def expected_in(row: Row, constraint: Constraint) -> Any:
+def expected_in(row: Row, constraint: Constraint, ignored: Container[str]) -> Any:
     cells = {name.removeprefix(FIELD_PREFIX): cell.strip() for name, cell in row.items() if _is_field(name)}
+    cells = {name: cell for name, cell in cells.items() if name not in ignored}
     if not any(cells.values()):
         whole = row.get("expected")
         return parse_json(whole, "`expected`") if whole and constraint.is_json else whole
@@ -35,10 +36,10 @@ def _value(name: str, cell: str, constraint: Constraint) -> list[Any]:
     """The first reading that the property takes, so `007` stays text where text is wanted. Empty may mean absent."""
     at = json_pointer(("properties", name))
     for value in _readings(cell):
-        if validator_for(constraint).violation(value, grounding=cell, at=at) is None:
+        if (violation := validator_for(constraint).violation(value, grounding=cell, at=at)) is None:
             return [value]
-    if cell:
-        raise SuiteError(f"{cell!r} does not fit the property {name!r}; write it as JSON would")
+    if cell and violation:
+        raise SuiteError(f"{cell!r} does not fit the property {name!r}: {violation.message}; write it as JSON would")
     return []
 
 

@@ -2,22 +2,26 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StrictBool, ValidationError
 
-from formwork.bench.case import Case, Example
+from formwork.bench.case import Case, Example, text_of
 from formwork.bench.errors import SuiteError
 from formwork.bench.suite.cells import expected_in
+from formwork.bench.suite.grammars import Grammars, check_fields, under
 from formwork.bench.suite.sources import Row, Source, parse_json, read_text
 from formwork.constraint import Constraint, Kind
+from formwork.grammars.golden import Golden
 from formwork.job import Message
 from formwork.verdict.formats import mismatch
 from formwork.verdict.judge import Judge
 from formwork.verdict.schema import validator_for
 
 _KINDS: dict[str, Kind] = {kind.removeprefix("json_"): kind for kind in get_args(Kind)}
+_CONSTRAINTS = (*_KINDS, "grammar")
 
 
 class _Example(BaseModel):
@@ -36,6 +40,8 @@ class _Entry(BaseModel):
     lark: str | None = None
     gbnf: str | None = None
     files: list[str] | Literal[True] | None = None
+    grammar: str | None = None
+    versions: dict[str, Any] = {}
     instruction: str = ""
     examples: list[_Example] = []
     input: str | None = None
@@ -55,26 +61,38 @@ def constraint_in_file(path: Path) -> Row:
     return {kind: text.rstrip("\n")}
 
 
-def case_of(source: Source, defaults: Mapping[str, Any]) -> Case:
+def case_of(source: Source, defaults: Mapping[str, Any], grammars: Grammars) -> Case:
     row = source.read()
     row = _from_ledger(row) if "request_key" in row else row
     row = {name: value for name, value in row.items() if value is not None}
-    overridden = _KINDS.keys() if _KINDS.keys() & row.keys() else ()
-    inherited = {name: value for name, value in defaults.items() if name not in overridden}
+    if grammars.imposed:
+        row = _unconstrained(row) | {"grammar": grammars.imposed.id}
+    inherited = _unconstrained(defaults) if row.keys() & _CONSTRAINTS else defaults
     entry = _entry({"id": source.id, "task": source.task, **inherited, **row})
-    constraint = _constraint(entry)
+    _check_one_constraint(entry)
+    version = None if entry.grammar is None else grammars.version(entry.grammar)
+    constraint = version.constraint if version else _constraint(entry)
     conversation = entry.messages if entry.input is None else (*entry.messages, Message("user", entry.input))
     if not conversation:
         raise SuiteError("the case needs an `input`, or `messages`")
-    expected = expected_in(row, constraint) if source.is_cells else entry.expected
-    examples = tuple(Example(example.input, _text(example.expected, constraint)) for example in entry.examples)
-    text = None if expected is None else _text(expected, constraint)
+    elsewhere = grammars.fields_of_others(version) if version else set()
+    expected = expected_in(row, constraint, elsewhere) if source.is_cells else entry.expected
+    examples = tuple(Example(example.input, text_of(example.expected, constraint)) for example in entry.examples)
     case = Case(
-        entry.id, entry.task, constraint, conversation, entry.instruction, examples, text, entry.max_tokens,
-        entry.show_schema,
+        entry.id, entry.task, constraint, conversation, entry.instruction, examples,
+        max_tokens=entry.max_tokens, show_schema=entry.show_schema,
     )  # fmt: skip
+    if version:
+        check_fields(expected, version, elsewhere)
+        golden = Golden(id=entry.id, messages=conversation, expected=expected, versions=entry.versions)
+        return under(version, case, golden)
+    case = replace(case, expected=None if expected is None else text_of(expected, constraint))
     _check_answers(case)
     return case
+
+
+def _unconstrained(row: Mapping[str, Any]) -> Row:
+    return {name: value for name, value in row.items() if name not in _CONSTRAINTS}
 
 
 def _from_ledger(row: Row) -> Row:
@@ -84,13 +102,14 @@ def _from_ledger(row: Row) -> Row:
         case {"raw": True} | {"tools": dict() | list()}:
             raise SuiteError("the request had tools or no chat template, and a case cannot")
         case {"constraint": {"kind": str(kind), "source": str(source)}} as prompt:
-            structured = kind in ("json_schema", "choice", "files")
-            return {
+            value = parse_json(source, "the constraint") if kind in ("json_schema", "choice", "files") else source
+            # The messages are the caller's own, so the grammar has to put its prompt before them again.
+            constraint = {"grammar": row["grammar"]} if row.get("grammar") else {kind.removeprefix("json_"): value}
+            return constraint | {
                 **{name: prompt.get(name) for name in ("messages", "max_tokens", "show_schema")},
                 "id": row.get("request_id"),
                 "task": row.get("task"),
                 "expected": row.get("expected"),
-                kind.removeprefix("json_"): parse_json(source, "the constraint") if structured else source,
             }
     raise SuiteError("the request had no constraint")
 
@@ -104,13 +123,20 @@ def _entry(row: Row) -> _Entry:
         raise SuiteError(f"`{'.'.join(steps)}`: {problem['msg']}") from None
 
 
-def _constraint(entry: _Entry) -> Constraint:
-    given = entry.model_dump(by_alias=True, exclude={"examples", "messages", "expected"})
-    names = [name for name in _KINDS if given[name] is not None]
-    if len(names) != 1:
-        wanted = ", ".join(f"`{name}`" for name in _KINDS)
+def _given(entry: _Entry) -> Row:
+    values = entry.model_dump(by_alias=True, exclude={"examples", "messages", "expected", "versions"})
+    return {name: values[name] for name in _CONSTRAINTS if values[name] is not None}
+
+
+def _check_one_constraint(entry: _Entry) -> None:
+    if len(_given(entry)) != 1:
+        wanted = ", ".join(f"`{name}`" for name in _CONSTRAINTS)
         raise SuiteError(f"the case needs exactly one of {wanted}, or else --schema or --grammar")
-    kind, value = _KINDS[names[0]], given[names[0]]
+
+
+def _constraint(entry: _Entry) -> Constraint:
+    [(name, value)] = _given(entry).items()
+    kind = _KINDS[name]
     if kind == "json_schema":
         constraint = Constraint.from_schema(value)
         validator_for(constraint)
@@ -119,10 +145,6 @@ def _constraint(entry: _Entry) -> Constraint:
     constraint = Constraint(kind, source)
     mismatch(constraint, "")  # which raises if the constraint is itself at fault
     return constraint
-
-
-def _text(answer: Any, constraint: Constraint) -> str:
-    return answer if isinstance(answer, str) and not constraint.is_json else json.dumps(answer, ensure_ascii=False)
 
 
 def _check_answers(case: Case) -> None:

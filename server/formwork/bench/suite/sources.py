@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,7 @@ Row: TypeAlias = dict[str, Any]
 FIELD_PREFIX = "expected."
 _ANY_INSTANCE = "Write one realistic example."
 _QUESTION_COLUMNS = {"input", "messages", "prompt"}
-_JSON_COLUMNS = ("schema", "choice", "files", "examples", "messages", "prompt")
+_JSON_COLUMNS = ("schema", "choice", "files", "examples", "messages", "prompt", "versions")
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def _header(path: Path, text: str) -> tuple[str, int, list[str]]:
     if not found:
         raise SuiteError(f"{path}:1: no header row has a column `input`")
     delimiter, number, names = min(found, key=lambda candidate: (candidate[1], -len(candidate[2])))
-    if repeated := [name for name in names if name and names.count(name) > 1]:
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise SuiteError(f"{path}:{number}: the column `{repeated[0]}` comes twice")
     return delimiter, number, names
 

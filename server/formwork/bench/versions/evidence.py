@@ -50,9 +50,13 @@ def obstacles(data_dir: Path, old: Version, new: Version, primary: str, fallback
     ]
 
 
+def folder_of(data_dir: Path, version: Version) -> Path:
+    return data_dir / "comparisons" / version.name
+
+
 def _path(data_dir: Path, old: Version, new: Version) -> Path:
     """The labels count too, since a version may stamp its own into its prompt."""
-    return data_dir / "comparisons" / new.name / f"{old.id}-{old.hash}-{new.label}-{new.hash}.jsonl"
+    return folder_of(data_dir, new) / f"{old.id}-{old.hash}-{new.label}-{new.hash}.jsonl"
 
 
 def _models(primary: str, fallback: str | None) -> str:
