@@ -61,3 +61,13 @@ def test_the_types_own_validators_have_the_last_word(model):
 def test_a_malformed_prompt_is_refused(model, prompts):
     with pytest.raises(formwork.FormworkError, match="prompt"):
         model.generate_many(prompts, bool)
+
+
+def test_a_grammar_takes_the_place_of_the_type(model):
+    class Contact(BaseModel):
+        name: str
+
+    assert model.generate("I love it.", grammar="sentiment") in ("positive", "negative")
+    assert model.generate("Hi, this is Rosa Klein.", Contact, grammar="contact@v2") == Contact(name="Rosa Klein")
+    with pytest.raises(formwork.FormworkError, match="These are: contact"):
+        model.generate("Hi", grammar="contacts")

@@ -80,3 +80,10 @@ def test_a_bad_setting_is_named_and_no_secret_is_quoted(toml, text, message):
     with pytest.raises(StartupError, match=message) as refusal:
         load_settings()
     assert "s3cret" not in str(refusal.value)
+
+
+def test_further_models_take_the_settings_for_all_local_models(tmp_path):
+    config = tmp_path / "formwork.toml"
+    config.write_text('[models.next]\nmodel = "a"\n[models.far]\nmodel = "b"\nbase_url = "http://127.0.0.1:1/v1"\n')
+    models = load_settings(config, dtype="float32").models
+    assert (models["next"].model, models["next"].dtype, models["far"].model) == ("a", "float32", "b")

@@ -13,8 +13,10 @@ from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
 from formwork.grammars.registry import Registry
 from formwork.ladder import Ladder
+from formwork.ladder.rollout import Rollouts
 from formwork.ledger.metrics import Metrics
 from formwork.ledger.writer import Ledger
+from formwork.outcome import Drill, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +32,13 @@ class Service:
         self.started = False
         self.metrics = Metrics()
         self.ledger = Ledger(settings.ledger, settings.data_dir, self.metrics)
-        self._live = LiveGrammars(self.grammars)
+        self.rollouts = Rollouts(self.ledger, settings.data_dir)
+        self._live = LiveGrammars(self.grammars, self.rollouts)
         self.ladder = Ladder(
             self.engines[0],
             self.fallback,
             settings.ladder,
-            self.ledger.record,
+            self._record,
             fallback_is_local=isinstance(settings.fallback, ModelSettings),
             others=self.engines[on_ladder:],
             choose=self._live.choose,
@@ -55,7 +58,7 @@ class Service:
 
     async def start(self) -> None:
         """Load the models, one at a time as each measures the free memory. It is enough that one of them loads."""
-        await self._live.start()
+        self._live.start()
         errors = []
         for engine in self.engines:
             try:
@@ -72,7 +75,12 @@ class Service:
         await self._live.close()
         await self.ladder.close()
         await asyncio.gather(*(engine.close() for engine in self.engines))
+        await asyncio.to_thread(self.rollouts.close)
         await asyncio.to_thread(self.ledger.close)
+
+    def _record(self, event: Outcome | Drill) -> None:
+        self.ledger.record(event)
+        self.rollouts.observe(event)
 
     async def __aenter__(self) -> Self:
         try:

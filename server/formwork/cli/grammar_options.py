@@ -1,9 +1,12 @@
 """How every `formwork grammar` command finds its settings and its registry."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Option, echo
+
+from formwork.errors import LedgerUnavailableError, StartupError
 
 if TYPE_CHECKING:
     from formwork.app.settings import Settings
@@ -22,6 +25,14 @@ def open_registry(
     """`flags` are further settings, as `formwork serve` takes them."""
     from formwork.app.settings import load_settings
     from formwork.grammars.registry import Registry
+    from formwork.ladder.rollout.releases import open_releases
 
     settings = load_settings(config, grammars=grammars, data_dir=data_dir, **flags)
-    return settings, Registry.open(settings.grammars)
+    registry = Registry.open(settings.grammars)
+    try:
+        # Where nothing has been served there is no ledger, as in CI.
+        with suppress(StartupError), open_releases(settings.ledger, settings.data_dir, create=False) as releases:
+            registry.remember(releases.served())
+    except LedgerUnavailableError as error:
+        echo(f"Edits to versions that have been served will go unnoticed. {error}", err=True)
+    return settings, registry

@@ -32,7 +32,7 @@ class Floor(_Table):
     """What the fallback model must do."""
 
     must_keep: tuple[FieldPointer, ...] = ()
-    keep_share: float = Field(0.9, ge=0, le=1)
+    keep_share: float = Field(default=0.9, ge=0, le=1)
     escalation: tuple[FieldPointer, ...] = ()
     never_set: tuple[FieldPointer, ...] | dict[FieldPointer, JsonValue] = ()
 

@@ -1,11 +1,13 @@
 """Finds the fields that a pointer names in a schema, and fixes their values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
-from formwork.constraint import Schema
+from formwork.constraint import Constraint, Schema
 from formwork.verdict import pointers
+from formwork.verdict.schema import validator_for
 
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 _TYPES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
@@ -27,17 +29,32 @@ def declarations(root: Schema, pointer: str) -> list[Schema]:
     return found
 
 
-def locations(root: Schema, subschemas: list[Schema]) -> list[str]:
-    """The pointers of these parts of the schema."""
-    wanted = {id(subschema) for subschema in subschemas if isinstance(subschema, dict)}
-    return [pointer for pointer, node in pointers.nodes(root) if id(node) in wanted]
+def admits(constraint: Constraint, field: Schema, value: Any) -> bool:
+    """Whether a part of the constraint's schema, as `declarations` gives it, can hold the value."""
+    if isinstance(field, bool):
+        return field
+    places = [pointer for pointer, node in pointers.nodes(constraint.schema) if node is field]
+    return not any(validator_for(constraint).violation(value, at=place) for place in places)
 
 
-def with_fixed(root: Schema, pointer: str, value: Any, *, required: bool = False) -> Schema:
-    """A copy in which the field can hold this value alone. Definitions on its way are copied, as others share them."""
-    fixed = {"type": _TYPES.get(type(value), "object"), "const": value}
-    rewritten: Schema = _rewritten(root, root, steps_of(pointer), lambda _: fixed, required)
-    return rewritten
+def with_fixed(constraint: Constraint, values: Mapping[str, Any], required: Container[str]) -> Constraint:
+    """Each field can hold its value alone. Definitions on the way to it are copied, as other fields may share them."""
+    schema = constraint.schema
+    for pointer, value in values.items():
+        fix = partial(_fixed, constraint, value)
+        schema = _rewritten(schema, schema, steps_of(pointer), fix, pointer in required)
+    return Constraint.from_schema(schema) if values else constraint
+
+
+def _fixed(constraint: Constraint, value: Any, field: Schema) -> Schema:
+    """`enum`, since draft 4 would pass over `const`."""
+    return admits(constraint, field, value) and {"type": _TYPES.get(type(value), "object"), "enum": [value]}
+
+
+def present(document: Any, pointer: str) -> list[tuple[Any, Any]]:
+    """The container and key of each value that the document has at this pointer."""
+    found = holders(document, steps_of(pointer))
+    return [(holder, key) for holder, key in found if isinstance(holder, list) or key in holder]
 
 
 def put(document: Any, root: Schema, pointer: str, value: Any) -> None:
@@ -64,7 +81,8 @@ def holders(document: Any, steps: list[str]) -> Iterator[tuple[Any, Any]]:
     """Each container and key that the steps lead to. The last key need not be there."""
     step, *rest = steps
     keys: Any = range(len(document)) if isinstance(document, list) and step == "*" else ()
-    for key in [step] if isinstance(document, dict) else keys:
+    keys = [step] if isinstance(document, dict) else keys
+    for key in keys:
         if not rest:
             yield document, key
         elif isinstance(document, list) or key in document:

@@ -11,7 +11,8 @@ from formwork.grammars.loading import NAME, load_version
 from formwork.grammars.version import Version
 
 _VERSION_FILE = re.compile(r"(v?[0-9][\w.-]{0,62})(?<!\.schema)\.ya?ml", re.IGNORECASE)
-_OTHER_YAML = re.compile(r"[^._].*(?<!\.schema)\.ya?ml", re.IGNORECASE)
+_LOOKALIKE = re.compile(r"[^._].*(?<!\.schema)\.ya?ml|v?[0-9]+\.(json|toml)", re.IGNORECASE)
+_NAMING = "a version's file is named like ticket/v1.yaml, and a schema's like ticket/v1.schema.json"
 
 Loaded = Version | GrammarFileError
 Mark = tuple[str, int, int, int]  # a file's name, and what changes when it is written or replaced
@@ -39,9 +40,13 @@ def read_folder(path: Path, root: Path, old: Folder) -> Folder:
     files = _versions(path, root, names, _untouched(old, marks))
     good = {label: found for label, found in files.items() if isinstance(found, Version)}
     kept = {label: version for label, version in old.last_good.items() if label in files} | good
-    reason = "a version's file is named like v1.yaml, and a schema's like v1.schema.yaml"
-    strays = [name for name in names if _OTHER_YAML.fullmatch(name) and not _VERSION_FILE.fullmatch(name)]
-    return Folder(files, kept, tuple(GrammarFileError(f"{path / name}:1", reason) for name in strays), marks)
+    included = {source.path.name for version in kept.values() for source in version.source.included.values()}
+    others = [name for name in names if name not in included and not _VERSION_FILE.fullmatch(name)]
+    return Folder(files, kept, strays_among(path, others), marks)
+
+
+def strays_among(folder: Path, names: list[str]) -> tuple[GrammarFileError, ...]:
+    return tuple(GrammarFileError(f"{folder / name}:1", _NAMING) for name in names if _LOOKALIKE.fullmatch(name))
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:

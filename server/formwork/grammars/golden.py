@@ -27,6 +27,7 @@ class Golden(BaseModel):
     expected: JsonValue = None
     versions: dict[str, JsonValue] = {}  # by label, what is expected otherwise of that version
     note: str = ""
+    line: int = 0  # in its file
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
@@ -56,16 +57,17 @@ def load_cases(folder: Path, root: Path) -> tuple[Golden, ...]:
     cases: dict[str, Golden] = {}
     for number, line in enumerate(read_source(path, root, MAX_BYTES).text.split("\n"), 1):
         if line.strip():
-            case = _case(line, f"{path}:{number}", f"{folder.name}-{number}")
+            case = _case(line, path, number)
             if cases.setdefault(case.id, case) is not case:
                 raise GrammarFileError(f"{path}:{number}", f"the id {case.id!r} appears twice")
     return tuple(cases.values())
 
 
-def _case(line: str, place: str, default_id: str) -> Golden:
+def _case(line: str, path: Path, number: int) -> Golden:
+    place, unnamed = f"{path}:{number}", {"id": f"{path.parent.name}-{number}"}
     try:
         row = json.loads(line)
-        return Golden.model_validate({"id": default_id} | row if isinstance(row, dict) else row)
+        return Golden.model_validate(unnamed | row | {"line": number} if isinstance(row, dict) else row)
     except ValidationError as error:
         problem = error.errors()[0]
         raise GrammarFileError(place, f"{'.'.join(map(str, problem['loc'])) or 'case'}: {problem['msg']}") from None

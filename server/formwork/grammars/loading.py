@@ -9,14 +9,15 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from formwork.ask import Level
 from formwork.constraint import Constraint, Kind
 from formwork.errors import ConstraintError, GrammarFileError
 from formwork.grammars import fields
 from formwork.grammars.definition import Definition
+from formwork.grammars.named_fields import NamedFields
 from formwork.grammars.source import Source, Step, read_source
 from formwork.grammars.version import Version
 from formwork.verdict import strict
+from formwork.verdict.dialect import APPLICATORS, BY_NAME
 from formwork.verdict.formats import mismatch
 from formwork.verdict.schema import validator_for
 
@@ -24,13 +25,19 @@ NAME = re.compile(r"\w[\w.-]{0,63}")
 
 _KINDS: dict[str, Kind] = {kind.removeprefix("json_"): kind for kind in get_args(Kind)}
 _INCLUDED = {"schema": re.compile(r".*", re.DOTALL), "lark": re.compile(r"\S+\.lark"), "gbnf": re.compile(r"\S+\.gbnf")}
-_NOT_SET: tuple[Any, ...] = (False, None, [], "", 0)
+_HOLD_BY_NAME = BY_NAME | {"$defs", "definitions"}
 _BLAMED = re.compile(r" at #((?:/\S*[^\s:,.])?)")
 
 
 def load_version(path: Path, root: Path) -> Version:
     """Raises `GrammarFileError`. Examples and the default are left to lint, which can then report them all."""
-    source = read_source(path, root)
+    try:
+        return _loaded(read_source(path, root), root)
+    except RecursionError:  # by way of aliases, or in an included file
+        raise GrammarFileError(f"{path}:1", "its values are nested too deeply") from None
+
+
+def _loaded(source: Source, root: Path) -> Version:
     table = source.value()
     if not isinstance(table, dict):
         raise GrammarFileError(source.place(), "a version is a table of keys, such as `schema:` and `instruction:`")
@@ -39,13 +46,35 @@ def load_version(path: Path, root: Path) -> Version:
         if isinstance(table.get(key), str) and file_name.fullmatch(table[key]):
             included[key] = _included(source, key, table[key], root)
             table[key] = _schema_in(included[key]) if key == "schema" else included[key].text
-    return _version(path.parent.name, path.stem, table, replace(source, included=included))
+    _spell_out_null(table.get("schema"))
+    return _version(source.path.parent.name, source.path.stem, table, replace(source, included=included))
 
 
 def restore_version(version_id: str, content: str) -> Version:
     """From the `content` of a version that was served."""
     name, _, label = version_id.partition("@")
     return _version(name, label, json.loads(content), Source(Path(version_id), content))
+
+
+def blamed_steps(error: ConstraintError) -> list[str]:
+    """The way to the part of a schema that a refusal names."""
+    blamed = _BLAMED.search(str(error))
+    return fields.steps_of(blamed[1]) if blamed else []
+
+
+def _spell_out_null(schema: Any) -> None:
+    """In `type: [string, null]`, YAML reads a value where the name of a type is meant."""
+    if isinstance(schema, list):
+        for each in schema:
+            _spell_out_null(each)
+    elif isinstance(schema, dict):
+        for key, member in schema.items():
+            if key == "type" and (member is None or isinstance(member, list)):
+                schema[key] = "null" if member is None else ["null" if name is None else name for name in member]
+            elif key in _HOLD_BY_NAME and isinstance(member, dict):
+                _spell_out_null(list(member.values()))
+            elif key in APPLICATORS:
+                _spell_out_null(member)
 
 
 def _included(source: Source, key: str, name: str, root: Path) -> Source:
@@ -76,7 +105,7 @@ def _version(name: str, label: str, table: dict[str, Any], source: Source) -> Ve
     table = {key: value for key, value in sorted(table.items()) if value is not None}
     definition = _definition(table, source)
     constraint = _constraint(table, source)
-    checker = _Fields(constraint, source)
+    checker = NamedFields(constraint, source)
     schema_version = checker.check_stamps(definition, label)
     content = json.dumps({key: value for key, value in table.items() if key != "description"}, ensure_ascii=False)
     return Version(
@@ -96,6 +125,8 @@ def _definition(table: dict[str, Any], source: Source) -> Definition:
             reason = "no such key" + "".join(
                 f"; is `{key}` meant?" for key in get_close_matches(str(steps[0]), known, 1)
             )
+        elif problem["type"] == "string_type":
+            reason = "it must be text; put it in quotes"
         elif problem["type"] == "string_pattern_mismatch":
             reason = "a field is named by a pointer, such as /total" if str(problem["input"]).strip() else "it is empty"
         raise GrammarFileError(source.place(*steps), f"`{'.'.join(map(str, steps))}`: {reason}") from None
@@ -117,60 +148,5 @@ def _constraint(table: dict[str, Any], source: Source) -> Constraint:
         text = value if isinstance(value, str) else json.dumps([] if value is True else value, ensure_ascii=False)
         mismatch(constraint := Constraint(kind, text.rstrip("\n") if kind == "regex" else text), "")
     except ConstraintError as error:
-        blamed = _BLAMED.search(str(error))
-        steps = fields.steps_of(blamed[1]) if blamed else []
-        raise GrammarFileError(source.place(keys[0], *steps), str(error)) from None
+        raise GrammarFileError(source.place(keys[0], *blamed_steps(error)), str(error)) from None
     return constraint
-
-
-class _Fields:
-    """Checks the pointers of a definition. A misspelt one would otherwise guard nothing, and say nothing."""
-
-    def __init__(self, constraint: Constraint, source: Source) -> None:
-        self._constraint = constraint
-        self._source = source
-
-    def check_stamps(self, definition: Definition, label: str) -> str | int:
-        """Gives the value for `schema_version`: the label, or its number if the field takes no such text."""
-        stamps = definition.stamps
-        if stamps.level and stamps.level == stamps.schema_version:
-            raise GrammarFileError(self._source.place("stamps", "level"), "each stamp needs a field of its own")
-        if stamps.level:
-            for level in get_args(Level):
-                self._first_fit(stamps.level, [level], "stamps", "level")
-        if not stamps.schema_version:
-            return label
-        number = label.removeprefix("v")
-        values = [label, *([int(number)] if number.isdecimal() else []), number]
-        value: str | int = self._first_fit(stamps.schema_version, values, "stamps", "schema_version")
-        return value
-
-    def check_floor(self, definition: Definition) -> dict[str, Any]:
-        """Gives the value that each field of `never_set` is held to."""
-        floor = definition.floor
-        for key, pointers in (("must_keep", floor.must_keep), ("escalation", floor.escalation)):
-            for index, pointer in enumerate(pointers):
-                self._declarations(pointer, "floor", key, index)
-        if isinstance(floor.never_set, dict):
-            given = floor.never_set.items()
-            return {
-                pointer: self._first_fit(pointer, [value], "floor", "never_set", pointer) for pointer, value in given
-            }
-        listed = enumerate(floor.never_set)
-        return {pointer: self._first_fit(pointer, [*_NOT_SET], "floor", "never_set", at) for at, pointer in listed}
-
-    def _declarations(self, pointer: str, *steps: Step) -> list[Any]:
-        found = fields.declarations(self._constraint.schema, pointer) if self._constraint.is_json else []
-        if not found:
-            raise GrammarFileError(self._source.place(*steps), f"the schema declares no field at {pointer}")
-        return found
-
-    def _first_fit(self, pointer: str, values: list[Any], *steps: Step) -> Any:
-        validator = validator_for(self._constraint)
-        declared = self._declarations(pointer, *steps)
-        places = fields.locations(self._constraint.schema, declared)
-        for value in values:
-            if False not in declared and not any(validator.violation(value, at=place) for place in places):
-                return value
-        listed = " or ".join(map(strict.serialise, values))
-        raise GrammarFileError(self._source.place(*steps), f"the field at {pointer} must be able to hold {listed}")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from formwork.errors import GrammarFileError, StartupError, UnknownGrammarError
-from formwork.grammars.folder import Folder, Loaded, entries, read_folder
+from formwork.grammars.folder import Folder, Loaded, entries, read_folder, strays_among
 from formwork.grammars.golden import Golden, load_cases
 from formwork.grammars.loading import restore_version
 from formwork.grammars.version import Version
@@ -46,6 +46,15 @@ class Registry:
         """Oldest first, with those whose file is broken."""
         return list(self._grammar(name).files)
 
+    def candidates(self, name: str) -> list[str]:
+        """The labels that can be served, and the oldest even if it cannot: no later one may stand in for it unasked."""
+        grammar = self._grammar(name)
+        return [
+            label
+            for index, label in enumerate(grammar.files)
+            if index == 0 or label in grammar.last_good or f"{name}@{label}" in self._served
+        ]
+
     def versions(self, name: str) -> list[Version]:
         """Those that can be served, oldest first."""
         grammar = self._grammar(name)
@@ -73,13 +82,17 @@ class Registry:
         grammars = self._grammars.values() if name is None else [self._grammar(name)]
         found = [each for grammar in grammars for each in (*grammar.strays, *grammar.files.values())]
         problems = [each if isinstance(each, GrammarFileError) else self._edit_of(each) for each in found]
-        return [problem for problem in problems if problem]
+        loose = strays_among(self.folder, list(self._grammars)) if name is None else ()
+        return [problem for problem in (*problems, *loose) if problem]
 
     def hold(self, version: Version) -> bool:
         """Note that it is being served, so that no edit changes it. True the first time."""
         is_new = version.id not in self._served
         self._served.setdefault(version.id, version.content)
         return is_new
+
+    def is_held(self, version: Version) -> bool:
+        return version.id in self._served
 
     def remember(self, served: Mapping[str, str]) -> None:
         """Hold the versions that earlier runs and other servers have served: each one's `content`, by its id."""

@@ -81,9 +81,8 @@ class Version:
             return document if isinstance(document, str) else strict.serialise(document)
         document = deepcopy(document)
         for pointer, value in self._unset_at(level).items():
-            for holder, key in fields.holders(document, fields.steps_of(pointer)):
-                if isinstance(holder, list) or key in holder:
-                    holder[key] = value
+            for holder, key in fields.present(document, pointer):
+                holder[key] = value
         return self.stamped(strict.serialise(document), level)
 
     def stamped(self, text: str, level: Level) -> str:
@@ -95,20 +94,19 @@ class Version:
             fields.put(document, self.constraint.schema, pointer, value)
         return strict.serialise(document)
 
+    def wrongly_set(self, text: str, level: Level) -> list[str]:
+        """The fields of `unset` that a document sets and this level may not."""
+        unset = self._unset_at(level)
+        document = strict.parse(text) if unset else None
+        return [at for at in unset if any(holder[key] != unset[at] for holder, key in fields.present(document, at))]
+
     def _unset_at(self, level: Level) -> Mapping[str, Any]:
         return self.unset if level in ("fallback", "default") else {}
 
     @cached_property
     def _narrowed(self) -> dict[Level, Constraint]:
-        return {level: self._narrow(level) for level in get_args(Level)}
-
-    def _narrow(self, level: Level) -> Constraint:
-        if not (fixed := self.fixed(level)):
-            return self.constraint
-        schema = self.constraint.schema
-        for pointer, value in fixed.items():
-            schema = fields.with_fixed(schema, pointer, value, required=pointer in self.stamps(level))
-        return Constraint.from_schema(schema)
+        levels: tuple[Level, ...] = get_args(Level)
+        return {level: fields.with_fixed(self.constraint, self.fixed(level), self.stamps(level)) for level in levels}
 
     @cached_property
     def _examples(self) -> dict[Level, tuple[Message, ...]]:

@@ -9,7 +9,7 @@ from formwork.constraint import Constraint
 from formwork.grammars.version import Version
 from formwork.ladder.modes import TRAITS, Traits
 from formwork.ladder.settings import LadderSettings, TaskPolicy
-from formwork.ladder.versioned import verdict_with_stamps
+from formwork.ladder.versioned import last_objection, verdict_with_stamps
 from formwork.verdict.judge import Judge, Verdict
 
 _NO_POLICY = TaskPolicy()
@@ -80,6 +80,4 @@ class Brief:
             verdict = verdict_with_stamps(self.version, self.level, judge, text, repair) or verdict
         if verdict.passed is None:
             return verdict
-        # Fixing a value under `oneOf` could admit a document that the schema as written does not.
-        as_written = Judge(self.version.constraint, judge.grounding).as_it_stands(verdict.passed)
-        return verdict if as_written.passed else as_written
+        return last_objection(self.version, self.level, judge.grounding, verdict.passed) or verdict

@@ -7,7 +7,7 @@ from formwork.constraint import ANY_OBJECT, Constraint
 from formwork.errors import RequestError
 from formwork.grammars.version import Version
 from formwork.job import Message
-from formwork.outcome import Label
+from formwork.outcome import Label, Shape
 from formwork.verdict import strict
 from formwork.verdict.judge import Judge, Verdict
 
@@ -47,6 +47,14 @@ def verdict_with_stamps(version: Version, level: Level, judge: Judge, text: str,
     if found.label is Label.OK:
         return verdict
     return replace(found, detail=verdict.detail or found.detail, passed=verdict.passed, adjusted=verdict.adjusted)
+
+
+def last_objection(version: Version, level: Level, grounding: str, text: str) -> Verdict | None:
+    """For a text that fits the level's schema, so that nothing rests on the rewriting that made that schema."""
+    if pointers := version.wrongly_set(text, level):  # in a branch of `anyOf` that does not declare it, say
+        return Verdict(Label.SCHEMA_MISMATCH, Shape.OTHER, f"At {pointers[0]}: it may not be set")
+    as_written = Judge(version.constraint, grounding).as_it_stands(text)
+    return as_written if as_written.passed is None else None
 
 
 def _same(one: Constraint, other: Constraint) -> bool:

@@ -1,0 +1,25 @@
+description: Allows pounds. One more value in an enum is enough to break a reader of v1.
+instruction: Extract the invoice's vendor and amounts.
+schema: v2.schema.json
+examples:
+  - input: "Invoice from Alder Print: 200 plus 40 tax, 240 euros in all."
+    output: {vendor: Alder Print, net: 200, tax: 40, total: 240, currency: EUR}
+  - input: Please pay Summit Hosting $54.50. That is $50 and $4.50 of tax.
+    output: {vendor: Summit Hosting, net: 50, tax: 4.5, total: 54.5, currency: USD}
+  - input: "Thames Couriers. Subtotal £30, VAT £6, total £36."
+    output: {vendor: Thames Couriers, net: 30, tax: 6, total: 36, currency: GBP}
+rules:
+  - check: >-
+      double(value.net) + double(value.tax) - double(value.total) < 0.005
+      && double(value.total) - double(value.net) - double(value.tax) < 0.005
+    message: The total must be the net amount plus the tax.
+# These matter only where no mask holds the model, as on some remote servers.
+repairs:
+  - {pointer: /net, number_from_text: true}
+  - {pointer: /tax, number_from_text: true}
+  - {pointer: /total, number_from_text: true}
+  - {pointer: /currency, enum_map: {$: USD, €: EUR, £: GBP}}
+floor:
+  must_keep: [/total, /currency]
+  keep_share: 0.8
+max_tokens: 200
