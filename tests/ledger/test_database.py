@@ -5,19 +5,21 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic import op
+from alembic import command, op
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from pydantic import ValidationError
 from sqlalchemy import inspect, text
 
 from formwork.errors import StartupError
+from formwork.ledger import store
 from formwork.ledger.database import Database
+from formwork.ledger.rows import entry_for
 from formwork.ledger.selection import Selection
 from formwork.ledger.settings import LedgerSettings
 from formwork.ledger.summary import summarise
-from formwork.ledger.tables import REVISION, VERSION_TABLE, metadata, requests
-from tests.ledger.events import attempt, outcome
+from formwork.ledger.tables import REVISION, VERSION_TABLE, attempts, metadata, releases, requests
+from tests.ledger.events import a_day, attempt, outcome
 
 SERVER = """
 import sys, pathlib
@@ -48,6 +50,18 @@ def test_a_ledger_of_each_release_still_opens(on_sqlite, dump):
     summary = summarise(on_sqlite.connect(), Selection())
     assert (summary["requests"]["total"], summary["requests"]["results"]["degraded"]) == (2, 1)
     assert "Louvre" in on_sqlite.rows(requests)[0].prompt
+
+
+def test_a_migration_keeps_every_row_of_the_first_release(site, monkeypatch):
+    upgrade = command.upgrade
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
+        site.database.create()
+    store.append(site.database.engine, [entry_for(event, keep_prompts=True) for event in a_day()])
+    before = site.rows(requests), site.rows(attempts)
+    assert not inspect(site.database.engine).has_table(releases.name)
+    site.database.create()
+    assert (site.rows(requests), site.rows(attempts), site.rows(releases)) == (*before, [])
 
 
 def test_servers_that_start_at_once_all_open(site):

@@ -161,3 +161,31 @@ async def test_every_kind_of_constraint_is_sent_again_as_it_was(port):
     constraints = [job.constraint for job in outage.primary.jobs]
     assert constraints[8:] == constraints[:8]
     assert {constraint.kind for constraint in constraints} == set(get_args(Kind))
+
+
+@pytest.fixture
+def city_grammar(port):
+    folder = Path("grammars/city")
+    folder.mkdir(parents=True)
+    for label in "v1", "v2":
+        (folder / f"{label}.yaml").write_text(json.dumps({"instruction": label, "schema": CITY.schema}))
+
+
+async def test_a_request_is_rerun_under_the_version_that_it_had(port, city_grammar):
+    async with outage_on(port) as outage:
+        await outage.ask("Paris", response_format=None, formwork={"grammar": "city@v2"})
+        outage.primary.replies = [echo]
+        await outage.rerun()
+    first, again = outage.primary.jobs
+    assert again == replace(first, tenant="admin")
+
+
+def test_a_second_rerun_is_refused_while_one_is_at_work(port, site, monkeypatch):
+    monkeypatch.setenv("FORMWORK_LEDGER__URL", site.url or "")
+    site.write(outcome(error="timeout"), keep_prompts=True)
+    with site.database.only_one("formwork ledger rerun"):
+        with pytest.raises(FormworkError, match="Another `formwork ledger rerun`"):
+            rerun()
+        assert "to rerun: 1" in rerun("--dry-run")
+    with pytest.raises(FormworkError, match="did not answer"):
+        rerun()

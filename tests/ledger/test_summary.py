@@ -50,7 +50,7 @@ def test_failures_and_drills_are_listed(day):
         ("LENGTH_TRUNCATED", "truncation", 1, 0),
         ("NON_JSON_TEXT", "code_fence", 1, 1),
     ]
-    assert summary["drills"] == {"total": 3, "invalid": 1, "missed_escalations": 1, "mean_agreement": 0.5}
+    assert summary["drills"] == {"total": 3, "failed": 2, "invalid": 1, "missed_escalations": 1, "mean_agreement": 0.5}
 
 
 def test_every_grouping_adds_up_and_is_json(day):

@@ -101,6 +101,7 @@ class Ledger:
         self._overflowed = False
 
     def _write_batch(self) -> None:
+        self.database.require_same_file()
         batch = [self._backlog[index] for index in range(min(BATCH, len(self._backlog)))]
         self._write([entry for entry, _ in batch])
         with self._lock:

@@ -1,62 +1,17 @@
-"""The counts from both sides of a rollout, and what they show."""
+"""What the counts from both sides of a rollout show."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
 
-from formwork.ladder.rollout.sequential import log_evidence
-from formwork.ladder.rollout.signals import Plan, Sighting, Signal
+from formwork.ladder.rollout.sequential import log_evidence, log_mean
+from formwork.ladder.rollout.signals import HEALTH, Plan, Signal
+from formwork.ladder.rollout.tally import Side, Tally
 
-FALSE_ALARMS = 0.01  # the most that a release risks, over all its signals and all its rounds
-# Counting starts afresh this often, or a fault that begins late would drown in the good days before it.
-ROUND_REQUESTS = 250_000
+FALSE_ALARMS = 0.01  # the most that the test risks in a release, over all its signals and all its rounds
+_LEEWAY = 0.75  # or a change of just the size that matters would be measured below it half of the time
 _MIN_STABLE = 10  # a rate from fewer requests is nothing to compare with
-
-
-@dataclass
-class Side:
-    requests: int = 0
-    documents: int = 0  # answers whose content was read
-    hits: list[int] = field(default_factory=list)  # for each signal, the requests that showed it
-    units: list[int] = field(default_factory=list)  # and the users or inputs that did
-
-    def base(self, signal: Signal) -> int:
-        return self.requests if signal.pointer is None else self.documents
-
-
-@dataclass
-class Tally:
-    stable: Side
-    candidate: Side
-    round: int = 1
-
-    @classmethod
-    def empty(cls, plan: Plan, round: int = 1) -> Self:
-        stable, candidate = (Side(hits=[0] * len(plan), units=[0] * len(plan)) for _ in range(2))
-        return cls(stable, candidate, round)
-
-    @property
-    def is_full(self) -> bool:
-        return self.stable.requests + self.candidate.requests >= ROUND_REQUESTS
-
-    def add(self, sightings: Iterable[Sighting], seen: dict[int, int]) -> None:
-        """`seen` holds what each unit has shown so far. One user is one toss of the coin, however busy they are."""
-        alike: Counter[tuple[bool, int, int]] = Counter()
-        for unit, on_candidate, shown, is_request, has_content in sightings:
-            side = self.candidate if on_candidate else self.stable
-            side.requests += is_request
-            side.documents += has_content
-            if shown:
-                before = seen.get(unit, 0)
-                seen[unit] = before | shown
-                alike[on_candidate, shown, shown & ~before] += 1
-        for (on_candidate, shown, news), count in alike.items():
-            side = self.candidate if on_candidate else self.stable
-            for place in _places(shown):
-                side.hits[place] += count
-                side.units[place] += count * (news >> place & 1)
+_COLLAPSE, _COLLAPSE_REQUESTS = 0.5, 100
 
 
 @dataclass(frozen=True)
@@ -65,7 +20,7 @@ class Finding:
     stable_rate: float | None
     candidate_rate: float | None
     strength: float  # from 0 to 1, where there is enough evidence of a difference
-    alarming: bool  # and the difference is large enough to matter
+    alarming: bool  # there is, and the difference is large enough to matter; or it is a collapse
 
     def __str__(self) -> str:
         return f"{self.signal} in {self.candidate_rate or 0:.1%} of requests, against {self.stable_rate or 0:.1%}"
@@ -101,17 +56,27 @@ def _finding(tally: Tally, place: int, signal: Signal, share: float, needed: flo
     before, after = (side.hits[place] / side.base(signal) if side.base(signal) else None for side in (old, new))
     if before is None or after is None or before == after:
         return Finding(signal.name, before, after, 0.0, alarming=False)
-    if after > before:
-        margin, evidence = signal.rise, log_evidence(new.units[place], old.units[place], share)
-    else:
-        margin, evidence = signal.fall, log_evidence(old.units[place], new.units[place], 1 - share)
-    strength = 0.0 if margin is None else min(max(evidence / needed, 0.0), 1.0)
-    matters = margin is not None and round(abs(after - before), 9) >= margin and old.base(signal) >= _MIN_STABLE
-    return Finding(signal.name, before, after, strength, alarming=strength == 1 and matters)
+    margin, sides = (signal.rise, (new, old, share)) if after > before else (signal.fall, (old, new, 1 - share))
+    if margin is None:
+        return Finding(signal.name, before, after, 0.0, alarming=False)
+    strength = min(max(_more_often(*sides, place, signal) / needed, 0.0), 1.0)
+    matters = abs(after - before) >= margin * _LEEWAY and old.base(signal) >= _MIN_STABLE
+    alarming = (strength == 1 and matters) or _has_collapsed(tally, signal, after - before)
+    return Finding(signal.name, before, after, strength, alarming)
 
 
-def _places(bits: int) -> Iterator[int]:
-    while bits:
-        place = bits.bit_length() - 1
-        yield place
-        bits ^= 1 << place
+def _has_collapsed(tally: Tally, signal: Signal, rise: float) -> bool:
+    """With two users on the candidate the test can prove nothing, but they must not be left with a broken version."""
+    is_measured = min(tally.stable.requests, tally.candidate.requests) >= _COLLAPSE_REQUESTS
+    return signal in HEALTH and is_measured and rise >= _COLLAPSE
+
+
+def _more_often(this: Side, other: Side, share: float, place: int, signal: Signal) -> float:
+    """The log of the evidence that `this` side, which has `share` of the traffic, shows the signal more often."""
+    ever = log_evidence(this.units[place], other.units[place], share)
+    if signal.pointer is None:
+        return ever
+    # A common value tells as much by its absence. First answers alone keep the two counts to different tosses.
+    present = log_evidence(this.firsts[place], other.firsts[place], share)
+    absent = log_evidence(other.newcomers - other.firsts[place], this.newcomers - this.firsts[place], 1 - share)
+    return log_mean([ever, present + absent])

@@ -9,9 +9,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from formwork.errors import RequestError, UnknownGrammarError
-from formwork.ladder.rollout.evidence import Evidence, Tally, weigh
+from formwork.ladder.rollout.evidence import Evidence, weigh
 from formwork.ladder.rollout.release import Release, previous_version
 from formwork.ladder.rollout.signals import Sighting
+from formwork.ladder.rollout.tally import Tally
 from formwork.ledger import evidence_rows, release_rows, tables
 from formwork.ledger.database import Database
 from formwork.ledger.evidence_rows import EvidenceRows
@@ -99,7 +100,7 @@ class Releases:
             if tally.is_full:
                 tally = Tally.empty(release.plan, tally.round + 1)
                 rows.forget_units()
-            before = rows.seen({sighting.unit for sighting in sightings if sighting.shown})
+            before = rows.seen({sighting.unit for sighting in sightings})
             seen = dict(before)
             tally.add(sightings, seen)
             rows.write_seen({unit: shown for unit, shown in seen.items() if shown != before.get(unit)})
