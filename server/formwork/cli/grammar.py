@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from formwork.cli import grammar_compare, grammar_files, grammar_rollout
+from formwork.cli import grammar_compare, grammar_diff, grammar_files, grammar_lint, grammar_rollout
 
 app = typer.Typer(help="Work with schemas and grammars.", no_args_is_help=True)
+app.command()(grammar_lint.lint)
+app.command()(grammar_diff.diff)
 app.command()(grammar_compare.compare)
 app.command()(grammar_rollout.promote)
 app.command()(grammar_rollout.rollback)

@@ -1,0 +1,64 @@
+"""`formwork grammar diff`."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from formwork.cli.grammar_options import Config, Grammars, open_registry
+
+if TYPE_CHECKING:
+    from formwork.grammars.diff import Direction
+    from formwork.grammars.version import Version
+
+EXIT_CODES = {False: 0, True: 3, None: 4}
+MAX_WITNESS = 2000  # characters on a terminal
+Side = Annotated[str, typer.Argument(help="name@version, a version's file, or a JSON Schema file.", show_default=False)]
+
+
+def diff(
+    old: Side,
+    new: Side,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if breaking, and 4 if undecided.")] = False,
+    grammars: Grammars = None,
+    config: Config = None,
+) -> None:
+    """Say what changed from OLD to NEW, and whether NEW can produce an answer that a reader of OLD rejects."""
+    from formwork.grammars.diff import diff_constraints, diff_versions
+    from formwork.grammars.standalone import load_file, names_file
+
+    def load(side: str) -> "tuple[Version, bool]":
+        return load_file(Path(side)) if names_file(side) else (registry().get(side), False)
+
+    registry = cache(lambda: open_registry(config, grammars)[1])
+    (before, was_bare), (after, is_bare) = load(old), load(new)
+    result = (
+        diff_constraints(before.constraint, after.constraint) if was_bare or is_bare else diff_versions(before, after)
+    )
+    if as_json:
+        typer.echo(json.dumps(result.as_json(), ensure_ascii=False))
+    else:
+        lines = ["Changes:", *(f"  {change}" for change in result.changes)] if result.changes else ["No changes."]
+        typer.echo("\n".join([*lines, "", result.summary, *_proof(result), "", *_reverse(result.reverse)]))
+    raise typer.Exit(EXIT_CODES[result.breaking] if check else 0)
+
+
+def _reverse(direction: "Direction") -> list[str]:
+    verdict = {
+        True: "the old version can produce an answer that the new one rejects",
+        False: "the new version accepts every answer that the old one can produce",
+        None: "undecided",
+    }[direction.breaking]
+    return [f"The other direction: {verdict}.", *_proof(direction)]
+
+
+def _proof(direction: "Direction") -> list[str]:
+    if not direction.breaking:
+        return []
+    text = json.dumps(direction.witness, ensure_ascii=False)
+    if len(text) > MAX_WITNESS:
+        text = f"{text[:MAX_WITNESS]}… ({len(text):,} characters; --json prints them all)"
+    return [f"  Witness: {text}", f"  {direction.reason}"]

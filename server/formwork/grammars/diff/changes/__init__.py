@@ -1,0 +1,1 @@
+"""Says in words how two schemas differ, field by field."""

@@ -1,0 +1,1 @@
+"""Finds a value that fits some subschemas and fails others, or proves that there is none."""

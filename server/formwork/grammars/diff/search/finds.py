@@ -1,0 +1,54 @@
+"""How a search ends."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import Any, NamedTuple, Protocol
+
+from formwork.guide.lowering.nodes import Node, Shape
+
+MAX_SIZE = 1_000_000  # values and characters in a witness
+
+
+class Found(NamedTuple):
+    value: Any
+    size: int = 1
+
+
+class Miss(Enum):
+    EMPTY = "no value exists"  # a proof
+    UNKNOWN = "none was found"
+
+
+Find = Found | Miss
+
+
+class Finder(Protocol):
+    """What the search for one type of value needs of the whole."""
+
+    def find(self, shape: Shape) -> Find: ...
+
+    def accepts(self, node: Node, value: Any) -> bool: ...
+
+    def tick(self) -> None:
+        """Raises once the time is up."""
+
+
+def first(finds: Iterable[Find]) -> Find:
+    """Of alternatives: empty only if every one is."""
+    miss = Miss.EMPTY
+    for find in finds:
+        if isinstance(find, Found):
+            return find
+        if find is Miss.UNKNOWN:
+            miss = find
+    return miss
+
+
+def unproven(find: Find) -> Find:
+    """For a search that made a guess, where another guess might have done better."""
+    return find if isinstance(find, Found) else Miss.UNKNOWN
+
+
+def holding(container: Any, members: Iterable[Found]) -> Find:
+    size = 1 + sum(member.size for member in members)
+    return Found(container, size) if size <= MAX_SIZE else Miss.UNKNOWN
