@@ -1,6 +1,6 @@
 """Finds the fields that a pointer names in a schema, and fixes their values."""
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
@@ -29,12 +29,13 @@ def declarations(root: Schema, pointer: str) -> list[Schema]:
     return found
 
 
-def admits(constraint: Constraint, field: Schema, value: Any) -> bool:
-    """Whether a part of the constraint's schema, as `declarations` gives it, can hold the value."""
+def admitted(constraint: Constraint, field: Schema, values: Sequence[Any]) -> list[Any]:
+    """Those of the values that a part of the constraint's schema, as `declarations` gives it, can hold."""
     if isinstance(field, bool):
-        return field
-    places = [pointer for pointer, node in pointers.nodes(constraint.schema) if node is field]
-    return not any(validator_for(constraint).violation(value, at=place) for place in places)
+        return list(values) if field else []
+    at = next((pointer for pointer, node in pointers.nodes(constraint.schema) if node is field), None)
+    validator = validator_for(constraint)
+    return [value for value in values if at is None or not validator.violation(value, at=at)]
 
 
 def with_fixed(constraint: Constraint, values: Mapping[str, Any], required: Container[str]) -> Constraint:
@@ -48,7 +49,8 @@ def with_fixed(constraint: Constraint, values: Mapping[str, Any], required: Cont
 
 def _fixed(constraint: Constraint, value: Any, field: Schema) -> Schema:
     """`enum`, since draft 4 would pass over `const`."""
-    return admits(constraint, field, value) and {"type": _TYPES.get(type(value), "object"), "enum": [value]}
+    options = admitted(constraint, field, [value])
+    return {"type": _TYPES.get(type(value), "object"), "enum": options} if options else False
 
 
 def present(document: Any, pointer: str) -> list[tuple[Any, Any]]:

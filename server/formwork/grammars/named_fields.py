@@ -1,6 +1,7 @@
 """Checks the fields that stamps and the floor name. A misspelt one would otherwise guard nothing, and say nothing."""
 
-from typing import Any, get_args
+from collections.abc import Sequence
+from typing import Any, NoReturn, get_args
 
 from formwork.ask import Level
 from formwork.constraint import Constraint
@@ -10,6 +11,7 @@ from formwork.grammars.definition import Definition
 from formwork.grammars.source import Source, Step
 from formwork.verdict import strict
 
+_LEVELS = get_args(Level)
 _NOT_SET: tuple[Any, ...] = (False, None, [], "", 0)
 
 
@@ -23,9 +25,8 @@ class NamedFields:
         stamps = definition.stamps
         if stamps.level and stamps.level == stamps.schema_version:
             raise GrammarFileError(self._source.place("stamps", "level"), "each stamp needs a field of its own")
-        if stamps.level:
-            for level in get_args(Level):
-                self._first_fit(stamps.level, [level], "stamps", "level")
+        if stamps.level and set(self._fitting(stamps.level, _LEVELS, "stamps", "level")) != set(_LEVELS):
+            self._refuse(stamps.level, " and ".join(map(strict.serialise, _LEVELS)), "stamps", "level")
         if not stamps.schema_version:
             return label
         number = label.removeprefix("v")
@@ -45,7 +46,7 @@ class NamedFields:
                 pointer: self._first_fit(pointer, [value], "floor", "never_set", pointer) for pointer, value in given
             }
         listed = enumerate(floor.never_set)
-        return {pointer: self._first_fit(pointer, [*_NOT_SET], "floor", "never_set", at) for at, pointer in listed}
+        return {pointer: self._first_fit(pointer, _NOT_SET, "floor", "never_set", at) for at, pointer in listed}
 
     def _declarations(self, pointer: str, *steps: Step) -> list[Any]:
         found = fields.declarations(self._constraint.schema, pointer) if self._constraint.is_json else []
@@ -53,10 +54,15 @@ class NamedFields:
             raise GrammarFileError(self._source.place(*steps), f"the schema declares no field at {pointer}")
         return found
 
-    def _first_fit(self, pointer: str, values: list[Any], *steps: Step) -> Any:
-        declared = self._declarations(pointer, *steps)
+    def _first_fit(self, pointer: str, values: Sequence[Any], *steps: Step) -> Any:
         for value in values:
-            if any(fields.admits(self._constraint, field, value) for field in declared):
+            if self._fitting(pointer, [value], *steps):
                 return value
-        listed = " or ".join(map(strict.serialise, values))
-        raise GrammarFileError(self._source.place(*steps), f"the field at {pointer} must be able to hold {listed}")
+        self._refuse(pointer, " or ".join(map(strict.serialise, values)), *steps)
+
+    def _fitting(self, pointer: str, values: Sequence[Any], *steps: Step) -> list[Any]:
+        declared = self._declarations(pointer, *steps)
+        return [value for field in declared for value in fields.admitted(self._constraint, field, values)]
+
+    def _refuse(self, pointer: str, values: str, *steps: Step) -> NoReturn:
+        raise GrammarFileError(self._source.place(*steps), f"the field at {pointer} must be able to hold {values}")
