@@ -33,7 +33,7 @@ class Constraint:
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(f"{self.kind}:{self.source}".encode()).hexdigest()[:32]
+        return hashlib.sha256(f"{self.kind}:{self.source}".encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 ANY_OBJECT = Constraint.from_schema({"type": "object"})

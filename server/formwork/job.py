@@ -95,6 +95,7 @@ class Job:
     tenant: str = ""  # jobs share caches and draft memory only within a tenant
     grounding: str = ""  # the caller's last user message, which grounded strings must quote
     on_length: OnLength = "report"
+    mask_backend: Literal["llguidance", "outlines"] | None = None  # None leaves it to the model's settings
     stock_outlines: bool = False  # Outlines' masks and nothing else of the guide
     background: bool = False  # yields its place in the queue to other jobs
     toolbox: Toolbox | None = None  # `constraint` then holds for an answer that calls no tool

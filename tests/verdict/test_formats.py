@@ -74,3 +74,16 @@ def test_only_a_whole_fit_passes(kind, source, fitting, unfitting):
 def test_a_faulty_constraint_is_refused_with_its_cause(kind, source, cause):
     with pytest.raises(ConstraintError, match=cause):
         mismatch(Constraint(kind, source), "")
+
+
+@pytest.mark.parametrize(
+    ("kind", "source"), [("regex", "\ud800"), ("lark", 'start: "\ud800"'), ("choice", r'["\ud800"]')]
+)
+def test_half_a_surrogate_pair_is_refused(kind, source):
+    with pytest.raises(ConstraintError, match="surrogate"):
+        mismatch(Constraint(kind, source), "")
+
+
+def test_the_check_of_an_ambiguous_grammar_stops_at_its_time_limit(monkeypatch):
+    monkeypatch.setattr("formwork.verdict.formats.PARSE_SECONDS", 0.01)
+    assert "too many readings" in mismatch(Constraint("gbnf", 'root ::= root root | "a"'), "a" * 5000)

@@ -1,3 +1,4 @@
+import json
 import re
 import socket
 
@@ -5,7 +6,7 @@ import pytest
 
 from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
-from formwork.verdict import schema as schema_module
+from formwork.verdict import costs
 from formwork.verdict.schema import validator_for
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -76,6 +77,26 @@ def test_nothing_is_fetched(tmp_path):
 
 
 def test_patterns_that_take_too_long_to_compile_are_refused(monkeypatch):
-    monkeypatch.setattr(schema_module, "PATTERN_SECONDS", -1)
+    monkeypatch.setattr(costs, "PATTERN_SECONDS", -1)
     with pytest.raises(ConstraintError, match="#/pattern is past the limit"):
         validator({"pattern": "not in the cache"})
+
+
+def test_a_deep_fault_under_a_recursive_choice_is_found_without_trying_every_way():
+    lists = [{"type": "array", "items": {"$ref": "#"}, "minItems": least} for least in (0, 1)]
+    validator = validator_for(Constraint.from_schema({"anyOf": lists}))
+    assert validator.violation([["a"]]).keyword == "anyOf"
+    assert "too many readings" in validator.violation(json.loads("[" * 60 + '"a"' + "]" * 60)).message
+
+
+def test_a_fault_in_a_large_recursive_document_keeps_its_place():
+    validator = validator_for(Constraint.from_schema({"type": "array", "items": {"$ref": "#"}}))
+    assert validator.violation([[[]]] * 5000 + [[1]]).pointer == "/5000/0"
+
+
+def test_a_stray_dash_is_read_as_itself_in_the_pattern_of_a_key_and_under_any_name():
+    members = {r"^[\w-.]+$": {"type": "string"}, r"^[\w\-.]+$": {"minLength": 1}}
+    schema = {"patternProperties": members, "properties": {"default": {"pattern": r"^[\d-.]+$"}}}
+    validator = validator_for(Constraint.from_schema(schema))
+    values = [{"a-b.c": "x", "a b": 1, "default": "1-2"}, {"a-b": 1}, {"a-b": ""}, {"default": "x"}]
+    assert [validator.accepts(value) for value in values] == [True, False, False, False]

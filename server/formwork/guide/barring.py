@@ -14,10 +14,9 @@ import numpy as np
 from llguidance import LLMatcher
 
 from formwork.guide.cursor import BACKSLASH, CLOSE_ARRAY, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT, QUOTE, WHITESPACE
-from formwork.guide.lowering.rules import LIMITS
 from formwork.guide.matcher import Matcher
 from formwork.guide.vocabulary import Mask, Vocabulary
-from formwork.verdict.notations import byte_tokenizer
+from formwork.verdict.notations import byte_tokenizer, matcher_of
 
 END = b"\0"  # stands for the end token, which is all that closes a number at the root
 CLOSERS = {OPEN_OBJECT: b"}", OPEN_ARRAY: b"]"}
@@ -62,7 +61,7 @@ class Bars:
 
     def __init__(self, grammar: str) -> None:
         self.prefixes: set[bytes] = set()
-        self._start = LLMatcher(byte_tokenizer(), grammar, log_level=0, limits=LIMITS)
+        self._start = matcher_of(grammar, byte_tokenizer())
 
     def add(self, before: bytes, values: Iterable[bytes]) -> None:
         """Bar each value, or key, from following the text `before`."""

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
 
 from jsonschema_rs.canonical.json import to_string as canonical_text
 
@@ -10,8 +9,9 @@ from formwork.guide.cursor import Closed, Cursor, Frame, Place, path_of
 from formwork.guide.lowering.case import Case
 from formwork.guide.lowering.nodes import Shape
 from formwork.guide.lowering.plan import Plan
+from formwork.verdict import strict
 from formwork.verdict.dialect import json_pointer
-from formwork.verdict.schema import Violation
+from formwork.verdict.schema import Violation, unreadable
 
 MAX_RIVALS = 64
 
@@ -125,16 +125,19 @@ class Checks:
 
     def _violation(self, holder: _Container, written: bytes) -> Violation | None:
         """If there is none, the holder keeps only the cases that this member fits."""
-        value: Any = json.loads(written)
+        is_distinct = holder.is_array and any(case.every("uniqueItems") for case in holder.cases)
+        try:
+            value = strict.parse(written.decode())
+            text = canonical_text(value) if is_distinct else ""
+        except ValueError as error:  # nested too deeply, or a number of thousands of digits
+            return unreadable(error)
         is_sure = len(holder.cases) == 1 and self._plan.inexact.isdisjoint(holder.shapes)
-        found = {
-            shape: None if is_sure else self._plan.violation(shape, value) for shape in dict.fromkeys(holder.shapes)
-        }
-        if all(found.values()):
-            return next(iter(found.values()))
-        cases = [case for case, shape in zip(holder.cases, holder.shapes, strict=False) if not found[shape]]
-        if holder.is_array and any(case.every("uniqueItems") for case in cases):
-            if (text := canonical_text(value)) in holder.seen:
+        fits = {shape: is_sure or self._plan.accepts(shape, value) for shape in dict.fromkeys(holder.shapes)}
+        if not any(fits.values()):
+            return self._plan.violation(holder.shapes[0], value)
+        cases = [case for case, shape in zip(holder.cases, holder.shapes, strict=False) if fits[shape]]
+        if is_distinct:
+            if text in holder.seen:
                 cases = [case for case in cases if not case.every("uniqueItems")]
                 if not cases:
                     return Violation("", "uniqueItems", "the item is in the array already")

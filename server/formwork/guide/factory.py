@@ -9,6 +9,7 @@ from formwork.errors import EngineError
 from formwork.guide.barring import Barring
 from formwork.guide.drafts.drafter import Drafter
 from formwork.guide.drafts.memory import DraftMemory
+from formwork.guide.files_matcher import FilesMatcher
 from formwork.guide.guide import Guide
 from formwork.guide.llguidance_matcher import LLGuidanceMatcher
 from formwork.guide.matcher import AnyText, Matcher
@@ -36,6 +37,8 @@ class GuideFactory:
     def build(self, spec: GuideSpec, prompt: Sequence[int]) -> Guide:
         """This may compile, so call it off the decoding loop. It is safe on several threads."""
         matcher = AnyText() if spec.grammar is None else self._compiled(spec.grammar, spec.outlines)[0].copy()
+        if spec.is_files:
+            matcher = FilesMatcher(matcher, self.vocabulary)
         if spec.bars:
             matcher = Barring(matcher, self.vocabulary, [bar.encode("latin-1") for bar in spec.bars])
         drafter = Drafter(self.vocabulary, self._memory, spec, prompt) if spec.drafts else None

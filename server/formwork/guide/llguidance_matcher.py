@@ -5,9 +5,8 @@ from typing import Self
 from llguidance import LLMatcher
 
 from formwork.errors import ConstraintError
-from formwork.guide.lowering.rules import LIMITS
 from formwork.guide.vocabulary import Mask, Vocabulary, allow_only
-from formwork.verdict.notations import problem_of
+from formwork.verdict.notations import matcher_of, problem_of
 
 
 class LLGuidanceMatcher:
@@ -18,7 +17,7 @@ class LLGuidanceMatcher:
 
     @classmethod
     def compile(cls, vocabulary: Vocabulary, grammar: str) -> Self:
-        return cls(vocabulary, LLMatcher(vocabulary.tokenizer, grammar, log_level=0, limits=LIMITS))
+        return cls(vocabulary, matcher_of(grammar, vocabulary.tokenizer))
 
     def fill_mask(self, mask: Mask) -> None:
         # llguidance's own mask would force the control token for the constant "<|im_end|>", and then refuse it.

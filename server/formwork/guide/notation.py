@@ -14,7 +14,9 @@ def as_regex(constraint: Constraint) -> str | None:
         case "regex":
             return plain_regex(constraint.source)
         case "choice":
-            return "|".join(map(_verbatim, listed(constraint)))
+            return "|".join(
+                map(_verbatim, sorted(listed(constraint), key=len, reverse=True))
+            )  # Outlines takes the first
         case "files":
             return _files([_verbatim(path) for path in listed(constraint)])
         case _:

@@ -10,6 +10,7 @@ class GuideSpec:
 
     grammar: str | None = None  # None leaves the text unconstrained
     is_json: bool = False
+    is_files: bool = False  # then the answer may stop after any file, and no path comes twice
     fingerprint: str = ""  # of the constraint: answers that share it and a tenant inform each other's drafts
     tenant: str = ""
     drafts: bool = True

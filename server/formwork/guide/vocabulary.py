@@ -1,5 +1,6 @@
 """A model's tokens, as bytes."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 # One bit a token, least significant first: the layout that llguidance and vLLM share.
 Mask = NDArray[np.int32]
+
+_HALF_A_CHARACTER = re.compile(rb"(?:[\xc0-\xff]|[\xe0-\xff][\x80-\xbf]|[\xf0-\xff][\x80-\xbf]{2})\Z")
 
 
 class Vocabulary:
@@ -41,6 +44,10 @@ class Vocabulary:
         return np.empty((rows, (self.size + 31) // 32), dtype=np.int32)
 
 
+def ends_inside_a_character(text: bytes) -> bool:
+    return _HALF_A_CHARACTER.search(text[-3:]) is not None
+
+
 def allow_only(mask: Mask, tokens: Iterable[int]) -> None:
     mask.fill(0)
     allow(mask, tokens)
@@ -50,6 +57,12 @@ def allow(mask: Mask, tokens: Iterable[int]) -> None:
     bits = mask.view(np.uint32)
     for token in tokens:
         bits[token >> 5] |= 1 << (token & 31)
+
+
+def forbid(mask: Mask, tokens: Iterable[int]) -> None:
+    bits = mask.view(np.uint32)
+    for token in tokens:
+        bits[token >> 5] &= 0xFFFFFFFF ^ 1 << (token & 31)
 
 
 def sole_token(mask: Mask) -> int | None:

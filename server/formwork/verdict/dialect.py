@@ -21,6 +21,7 @@ from formwork.verdict.patterns import escape_stray_marks
 GROUNDED = "x-formwork-grounded"
 BASE_URI = "https://formwork.invalid/schema"
 MAX_CHARACTERS, MAX_SUBSCHEMAS = 2_000_000, 30_000
+MAX_DEPTH = 128  # of objects and arrays
 DRAFTS = {
     Draft202012: "https://json-schema.org/draft/2020-12/schema",
     Draft201909: "https://json-schema.org/draft/2019-09/schema",
@@ -75,8 +76,10 @@ class Document:
         schema = json.loads(source, parse_float=_finite, parse_constant=_finite)
         if not isinstance(schema, dict | bool):
             raise ConstraintError("Invalid schema at #: a schema is an object or a boolean")
+        if source.count("{") + source.count("[") > MAX_DEPTH:
+            _refuse_deep(schema)
         self.root: Subschema = schema if isinstance(schema, dict) else {} if schema else {"not": {}}
-        if '"pattern"' in source:
+        if '"pattern' in source:
             escape_stray_marks(self.root)
         self.draft = _settle_draft(self.root)
         self._foreign = {keyword for keyword, (first, last) in LIFETIMES.items() if not first <= self.draft <= last}
@@ -177,6 +180,15 @@ def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:30]} is not a finite number")
     return number
+
+
+def _refuse_deep(schema: Schema) -> None:
+    level: list[Any] = [schema]
+    for _ in range(MAX_DEPTH):
+        members = (member for held in level for member in (held.values() if isinstance(held, dict) else held))
+        level = [member for member in members if isinstance(member, dict | list)]
+    if level:
+        raise ConstraintError(f"The schema at # is nested too deeply: the limit is {MAX_DEPTH} levels")
 
 
 def _look_up(resolver: Any, reference: str) -> tuple[Schema | None, Any]:

@@ -54,8 +54,8 @@ def _from_likely_start(text: str) -> str:
     """Prose and reasoning may quote other documents before the answer, which a fence or the reasoning's end marks."""
     if _DOCUMENT_START.match(text.lstrip()):
         return text
-    _, ended, answer = text.partition(END_THINK)
-    if ended:
+    thought, ended, answer = text.partition(END_THINK)
+    if ended and not any(span.closed and span.start < len(thought) < span.end for span in _outermost(text)):
         return answer
     fence = _FENCE_OF_DOCUMENT.search(text)
     return text[fence.end() :] if fence else text

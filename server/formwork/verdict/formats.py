@@ -5,6 +5,8 @@ as nothing else reads its dialect, but from the answer's bytes and without the m
 """
 
 import json
+import re
+import time
 from collections.abc import Callable
 from functools import lru_cache, partial
 
@@ -17,6 +19,10 @@ from formwork.verdict.files import check_paths, files_mismatch
 from formwork.verdict.notations import byte_matcher, grammar_as_lark, plain_regex, regex_as_lark
 
 MAX_SOURCE_CHARACTERS = 500_000
+PARSE_SECONDS = 1.0  # an ambiguous grammar takes cubic time
+PARSE_STRIDE = 16  # bytes between two looks at the clock
+_LISTS = ("choice", "files")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def mismatch(constraint: Constraint, text: str) -> str | None:
@@ -34,6 +40,8 @@ def listed(constraint: Constraint) -> list[str]:
 def _check_for(constraint: Constraint) -> Callable[[str], str | None]:
     if len(constraint.source) > MAX_SOURCE_CHARACTERS:
         raise ConstraintError(f"The constraint is longer than {MAX_SOURCE_CHARACTERS} characters.")
+    if any(map(_SURROGATE.search, listed(constraint) if constraint.kind in _LISTS else [constraint.source])):
+        raise ConstraintError("The constraint holds half of a surrogate pair.")
     match constraint.kind:
         case "regex":
             return partial(_regex_mismatch, _regex_validator(constraint.source))
@@ -63,6 +71,13 @@ def _regex_mismatch(validator: SchemaValidator, text: str) -> str | None:
 
 def _grammar_mismatch(start: LLMatcher, text: str) -> str | None:
     matcher, data = start.deep_copy(), text.encode(errors="replace")
-    if (read := matcher.try_consume_tokens(list(data))) < len(data):
-        return f"The answer leaves the grammar at character {len(data[:read].decode(errors='ignore')) + 1}"
+    deadline = time.thread_time() + PARSE_SECONDS * (1 + len(data) / 50_000)
+    for offset in range(0, len(data), PARSE_STRIDE):
+        piece = data[offset : offset + PARSE_STRIDE]
+        read = matcher.try_consume_tokens(list(piece))
+        if matcher.is_error() or time.thread_time() > deadline:
+            return "The grammar gives the answer too many readings to check"
+        if read < len(piece):
+            fitting = data[: offset + read].decode(errors="ignore")
+            return f"The answer leaves the grammar at character {len(fitting) + 1}"
     return None if matcher.is_accepting() else "The answer ends before the grammar does"

@@ -20,6 +20,7 @@ _PART = re.compile(
     re.VERBOSE,
 )
 _CHARACTER = re.compile(r"\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|\\?.", re.DOTALL)
+_RANGE = re.compile(f"({_CHARACTER.pattern})(?:-({_CHARACTER.pattern}))?", re.DOTALL)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"} | {mark: mark for mark in '\\"[]-^/'}
 
 
@@ -84,12 +85,8 @@ def _word(part: re.Match[str], names: dict[str, str]) -> str:
 
 
 def _character_set(inside: str) -> str:
-    written = _CHARACTER.findall(inside.removeprefix("^"))
-    members = ""
-    while written:
-        ends = written[0:3:2] if written[1:2] == ["-"] and len(written) > 2 else written[:1]
-        members += "-".join(rf"\x{{{ord(_unescaped(end)):x}}}" for end in ends)
-        del written[: 2 * len(ends) - 1]
+    ranges = dict.fromkeys(_RANGE.findall(inside.removeprefix("^")))
+    members = "".join("-".join(rf"\x{{{ord(_unescaped(end)):x}}}" for end in ends if end) for ends in ranges)
     return f"/[{'^' if inside.startswith('^') else ''}{members}]/"
 
 

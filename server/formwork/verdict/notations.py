@@ -9,11 +9,19 @@ from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
 from formwork.verdict.gbnf import gbnf_as_lark
 
-# Verbose errors would quote the grammar and the answer so far.
-LIMITS = LLParserLimits(verbose_errors=False)
+# Room for an object of thousands of optional properties, and for spans of a long message. Verbose errors would
+# quote the grammar and the answer so far. The final check has the same limits, so it follows whatever a mask has.
+PARSER_LIMITS = LLParserLimits(
+    max_items_in_row=20_000,
+    initial_lexer_fuel=8_000_000,
+    step_lexer_fuel=1_000_000,
+    step_max_items=500_000,
+    verbose_errors=False,
+)
 # Some thousands of nested rules overflow llguidance's stack, and a row of optional parts takes it quadratic time.
 MAX_PARTS = 2000
-_NOT_SYNTAX = re.compile(r'"(?:\\.|[^"\\\n])*"|(?://|#).*|(?P<regex>/(?:\\.|[^/\\\n])+/)')
+# The closing marks are optional, or each mark of an unclosed row would be read to the line's end.
+_NOT_SYNTAX = re.compile(r'"(?:\\.|[^"\\\n])*+"?|(?://|#).*|(?P<regex>/(?:\\.|[^/\\\n])++/?)')
 # These act on tokens and not on text, or keep llguidance from rolling back. It reads a leading brace as JSON.
 _UNSUPPORTED = re.compile(r"\A\s*\{|<[^<>\s]+>|\b(?:max_tokens|stop|temperature)(?=\s*=)")
 
@@ -21,6 +29,11 @@ _UNSUPPORTED = re.compile(r"\A\s*\{|<[^<>\s]+>|\b(?:max_tokens|stop|temperature)
 @cache
 def byte_tokenizer() -> LLTokenizer:
     return LLTokenizer("byte")
+
+
+def matcher_of(grammar: str, tokenizer: LLTokenizer) -> LLMatcher:
+    """It never raises: a grammar that cannot be used leaves it in an error state."""
+    return LLMatcher(tokenizer, grammar, log_level=0, limits=PARSER_LIMITS)
 
 
 def plain_regex(pattern: str) -> str:
@@ -42,9 +55,9 @@ def grammar_as_lark(constraint: Constraint) -> str:
 def byte_matcher(lark: str, name: str) -> LLMatcher:
     """A matcher whose tokens are bytes. `name` is what an error calls the constraint."""
     syntax = _NOT_SYNTAX.sub(lambda found: found["regex"] or "", lark)
-    if sum(map(syntax.count, ":([?*{")) > MAX_PARTS:
+    if sum(map(syntax.count, ":([?*+{")) > MAX_PARTS:
         raise ConstraintError(f"The {name} has more than {MAX_PARTS} rules, groups and repetitions.")
-    matcher = LLMatcher(byte_tokenizer(), LLMatcher.grammar_from_lark(lark), log_level=0, limits=LIMITS)
+    matcher = matcher_of(LLMatcher.grammar_from_lark(lark), byte_tokenizer())
     matcher.compute_bitmask()
     if matcher.is_error():
         raise ConstraintError(f"The {name} cannot be used: {problem_of(matcher)}")

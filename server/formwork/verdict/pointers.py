@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from formwork.verdict.dialect import json_pointer
+
 
 def children(value: Any, pointer: str) -> Iterator[tuple[str, Any, Any]]:
     """The pointer, key or index, and value of each member or item."""
     members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for key, child in members:
-        yield f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}", key, child
+        yield pointer + json_pointer([key]), key, child
 
 
 def nodes(value: Any) -> Iterator[tuple[str, Any]]:

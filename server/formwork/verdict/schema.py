@@ -1,34 +1,22 @@
 """The final check of a JSON value against the caller's schema."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
-from threading import Lock
 from typing import Any
 
 import jsonschema_rs
-from cachetools import LRUCache, cached
 
 from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
-from formwork.verdict.dialect import (
-    BASE_URI,
-    DRAFTS,
-    GROUNDED,
-    IN_PLACE,
-    Document,
-    Subschema,
-    invalid_schema,
-    json_pointer,
-)
+from formwork.verdict.caching import compiled_once
+from formwork.verdict.costs import is_explainable, refuse_costly
+from formwork.verdict.dialect import BASE_URI, DRAFTS, GROUNDED, Document, Subschema, invalid_schema, json_pointer
 
 FORMATS = frozenset(jsonschema_rs.known_formats(jsonschema_rs.Draft202012))
-PATTERN_SECONDS = 0.25
-MAX_IN_PLACE = 100_000
 MAX_MESSAGE = 300
-CACHED_CHARACTERS = 2 << 20  # of schemas
 
 _grounding: ContextVar[str] = ContextVar("grounding")
 
@@ -40,12 +28,15 @@ class Violation:
     message: str
 
 
+def unreadable(error: ValueError) -> Violation:
+    return Violation("", "type", _shortened(f"the value cannot be read: {error}"))
+
+
 class SchemaValidator:
     def __init__(self, source: str) -> None:
         self.document = document = Document(source)
         self.weight = len(source) + 4096  # in a cache
-        _follow_in_place(document)
-        _compile_patterns(document)
+        refuse_costly(document)
         self._options: dict[str, Any] = {
             "validate_formats": True,
             "formats": _later_formats(document.draft),
@@ -57,28 +48,42 @@ class SchemaValidator:
         except jsonschema_rs.ValidationError as error:
             raise _blame_reference(document, error) or invalid_schema(error) from None
 
+    def accepts(self, value: Any, grounding: str = "", at: str = "") -> bool:
+        """Whether `value` fits the subschema `at`. Grounded strings must be spans of `grounding`."""
+        with self._validator(at, grounding) as validator, suppress(ValueError):
+            return bool(validator.is_valid(value))
+        return False
+
     def violation(self, value: Any, grounding: str = "", at: str = "") -> Violation | None:
-        """The first way in which `value` breaks the subschema `at`. Grounded strings must be spans of `grounding`."""
+        """The first way in which it does not."""
+        if self.accepts(value, grounding, at):
+            return None
+        if is_explainable(self.document, at, value):
+            with self._validator(at, grounding) as validator:
+                try:
+                    validator.validate(value)
+                except jsonschema_rs.ValidationError as error:
+                    return Violation(json_pointer(error.instance_path), error.kind.name, _shortened(error.message))
+                except ValueError as error:  # half a surrogate pair, or nesting too deep to follow
+                    return unreadable(error)
+        return Violation("", "$ref", "the value does not fit the schema, and has too many readings to say where")
+
+    @contextmanager
+    def _validator(self, at: str, grounding: str) -> Iterator[Any]:
         if at not in self._compiled:
             self._compiled[at] = jsonschema_rs.validator_at(BASE_URI, at, registry=self._registry, **self._options)
         reset = _grounding.set(grounding)
         try:
-            self._compiled[at].validate(value)
-        except jsonschema_rs.ValidationError as error:
-            return Violation(json_pointer(error.instance_path), error.kind.name, _shortened(error.message))
-        except ValueError as error:  # half a surrogate pair, or nesting too deep to follow
-            return Violation("", "type", _shortened(f"the value cannot be read: {error}"))
+            yield self._compiled[at]
         finally:
             _grounding.reset(reset)
-        return None
 
     @cached_property
     def _registry(self) -> jsonschema_rs.Registry:
         return jsonschema_rs.Registry([(BASE_URI, self.document.root)], retriever=_fetch_nothing)
 
 
-@cached(LRUCache(CACHED_CHARACTERS, getsizeof=lambda validator: validator.weight), lock=Lock())
-def validator_for(constraint: Constraint) -> SchemaValidator:
+def _compile(constraint: Constraint) -> SchemaValidator:
     """Raises `ConstraintError` for an invalid schema. Nothing is ever fetched."""
     try:
         constraint.source.encode()
@@ -87,6 +92,9 @@ def validator_for(constraint: Constraint) -> SchemaValidator:
         raise ConstraintError("The schema at # is nested too deeply") from None
     except ValueError as error:
         raise ConstraintError(f"The schema at # cannot be read: {_shortened(str(error))}") from None
+
+
+validator_for = compiled_once(_compile, lambda validator: validator.weight)
 
 
 class _GroundedKeyword:
@@ -129,41 +137,3 @@ def _blame_reference(document: Document, error: jsonschema_rs.ValidationError) -
             problem = f"names {holder[keyword][:200]!r}, which is not in the schema, and nothing is fetched"
             return document.error(holder, keyword, problem)
     return None
-
-
-def _follow_in_place(document: Document) -> None:
-    """Refuse a reference that comes back to itself without entering a member, or that multiplies out too far."""
-    sizes: dict[int, int] = {}  # how many subschemas each one applies in place; 0 while that is being counted
-
-    def visit(subschema: Subschema, last: tuple[Subschema, str]) -> int:
-        if sizes.get(id(subschema)) == 0:
-            raise document.error(*last, "is part of a reference cycle with no content")
-        if id(subschema) not in sizes:
-            sizes[id(subschema)] = 0
-            held = document.references.get(id(subschema), ())
-            size = 1 + sum(visit(to, (holder, keyword)) for holder, keyword, to in held if isinstance(to, dict))
-            size += sum(visit(child, last) for child in document.children(subschema, IN_PLACE))
-            if size > MAX_IN_PLACE:
-                raise document.error(*last, f"is past the limit of {MAX_IN_PLACE} subschemas for one value")
-            sizes[id(subschema)] = size
-        return sizes[id(subschema)]
-
-    for holder, keyword, _ in (held[0] for held in document.references.values()):
-        visit(holder, (holder, keyword))
-
-
-def _compile_patterns(document: Document) -> None:
-    """One at a time and against a limit, as the validator compiles them all while every other thread waits."""
-    spent = 0.0
-    for subschema in document.subschemas:
-        patterns = [("patternProperties", pattern) for pattern in subschema.get("patternProperties", ())]
-        for keyword, pattern in patterns + ([("pattern", subschema["pattern"])] if "pattern" in subschema else []):
-            started = time.thread_time()
-            try:
-                jsonschema_rs.validator_for({"pattern": pattern})
-            except jsonschema_rs.ValidationError:
-                problem = f"has {pattern[:200]!r}, which is no regular expression or is too large"
-                raise document.error(subschema, keyword, problem) from None
-            spent += time.thread_time() - started
-            if spent > PATTERN_SECONDS:
-                raise document.error(subschema, keyword, "is past the limit on the time to compile patterns")

@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +12,7 @@ from benchmarks.random_model import SETTINGS, ChoosingDecoder, answer, random_lo
 from formwork.constraint import Constraint
 from formwork.engine.decoder import DecodeRequest
 from formwork.engine.steering.steer import steer
+from formwork.guide.closing import closer
 from formwork.guide.closing.closer import BudgetError
 from formwork.guide.factory import GuideFactory
 from formwork.job import Job, Message, Sampling
@@ -218,3 +221,14 @@ async def test_a_real_model_is_closed_within_its_budget(engine):
     chunks = [chunk async for chunk in engine.generate(job)]
     assert json.loads("".join(chunk.text for chunk in chunks)).keys() == STORY["properties"].keys()
     assert chunks[-1].finish == "stop" and chunks[-1].adjusted and chunks[-1].usage.completion_tokens <= 24
+
+
+@pytest.mark.parametrize("searches", [1, 3, 10])
+async def test_an_answer_is_ended_validly_when_the_time_for_endings_runs_out(guides, monkeypatch, searches):
+    readings = count()
+    monkeypatch.setattr(closer, "time", SimpleNamespace(thread_time=lambda: 1e9 + next(readings)))
+    monkeypatch.setattr(closer, "SECONDS", searches - 0.5)
+    decoder, constraint = ChoosingDecoder(guides, random_logits(guides.vocabulary, 0)), Constraint.from_schema(STORY)
+    text, last = await answer(decoder, Job((), constraint=constraint, max_tokens=80, on_length="close"))
+    assert (last.finish, list(json.loads(text))) == ("stop", STORY["required"])
+    assert last.adjusted and next(readings) == 2 * searches

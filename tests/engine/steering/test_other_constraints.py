@@ -73,6 +73,13 @@ def test_the_mask_and_the_final_check_agree_on_files(guides, constraint, text):
     assert is_admitted == (mismatch(constraint, text) is None)
 
 
+@pytest.mark.parametrize("constraint", [Constraint("regex", "a|ab"), Constraint("choice", '["", "a", "ab"]')])
+def test_outlines_allows_a_match_that_goes_on_from_a_shorter_one(guides, constraint):
+    _, spec = steer(None, guides.vocabulary, OUTLINES, Job((), constraint=constraint), 10)
+    guide, vocabulary = guides.build(spec, []), guides.vocabulary
+    assert all(map(guide.accept, [*vocabulary.encode(b"ab"), min(vocabulary.end_tokens)]))
+
+
 def test_an_outlines_guide_rolls_back_exactly(guides):
     guide, vocabulary = guides.build(GuideSpec("[0-9]{3}x", outlines="regex"), []), guides.vocabulary
     before, after = vocabulary.new_masks(2)

@@ -1,19 +1,16 @@
 """Asks a lowered schema about texts and values, a byte at a time, so that no model's tokenizer is needed."""
 
-from llguidance import LLMatcher
-
 from formwork.constraint import Constraint
 from formwork.guide.checks import Checks
 from formwork.guide.lowering import lower_schema
-from formwork.guide.lowering.rules import LIMITS
 from formwork.guide.writing import write
-from formwork.verdict.notations import byte_tokenizer
+from formwork.verdict.notations import byte_tokenizer, matcher_of
 
 
 class Probe:
     def __init__(self, schema, grounding=""):
         self.lowered = lower_schema(Constraint.from_schema(schema), grounding)
-        self.start = LLMatcher(byte_tokenizer(), self.lowered.grammar, log_level=0, limits=LIMITS)
+        self.start = matcher_of(self.lowered.grammar, byte_tokenizer())
         assert not self.start.is_error(), self.start.get_error()
 
     def text(self, value):
@@ -30,16 +27,20 @@ class Probe:
     def admits(self, value):
         return self.masks_admit(self.text(value)) and self.checks_admit(self.text(value))
 
-    def random_text(self, rng, limit=200):
-        """A walk through the masks, which fails at a dead end. None if it is not over within the limit."""
-        matcher, text = self.start.deep_copy(), b""
-        while len(text) < limit:
-            mask = int.from_bytes(matcher.compute_bitmask(), "little")
-            allowed = [byte for byte in range(256) if mask >> byte & 1]
-            if matcher.is_accepting() and (not allowed or rng.random() < 0.5):
-                return text.decode()
-            assert allowed, text
-            weights = [40 if byte in b'"]},' else 8 if byte in b"ab012.:-" else 0.2 for byte in allowed]
-            text += bytes(rng.choices(allowed, weights))
-            matcher.consume_token(text[-1])
-        return None
+    def random_text(self, rng):
+        return random_text(self.lowered.grammar, rng)
+
+
+def random_text(grammar, rng, limit=200):
+    """A walk through the masks, which fails at a dead end. None if it is not over within the limit."""
+    matcher, text = matcher_of(grammar, byte_tokenizer()), b""
+    while len(text) < limit:
+        mask = int.from_bytes(matcher.compute_bitmask(), "little")
+        allowed = [byte for byte in range(256) if mask >> byte & 1]
+        if matcher.is_accepting() and (not allowed or rng.random() < 0.5):
+            return text.decode()
+        assert allowed, text
+        weights = [40 if byte in b'"]},' else 8 if byte in b"ab012.:-" else 0.2 for byte in allowed]
+        text += bytes(rng.choices(allowed, weights))
+        matcher.consume_token(text[-1])
+    return None

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import pytest
 
 from formwork.constraint import Constraint
@@ -9,6 +11,10 @@ from tests.guide.lowering.probing import Probe
 
 def needing(member):
     return {"type": "object", "properties": {"a/b": member}, "required": ["a/b"]}
+
+
+def nested(depth, wrap):
+    return reduce(lambda inner, _: wrap(inner), range(depth), {})
 
 
 def chain(length, link):
@@ -48,6 +54,11 @@ def test_false_is_refused():
         ({"description": "x" * 2_000_000}, "2000000 characters"),
         ({"prefixItems": [{}] * 30_000}, "30000 subschemas"),
         (chain(3000, lambda link: link), "nested too deeply"),
+        (nested(128, lambda inner: {"items": inner}), "128 levels"),
+        (nested(11, lambda inner: {"allOf": [inner], "unevaluatedProperties": False}), "10 around one another"),
+        (nested(11, lambda inner: {"contains": inner, "unevaluatedItems": False}), "10 around one another"),
+        ({"type": "object", "required": [f"p{index}" for index in range(30_000)]}, "25000 rules"),
+        ({"pattern": "[" * 200_000}, "no regular expression"),
     ],
 )
 def test_a_schema_that_would_blow_up_is_refused(schema, cause):
@@ -59,6 +70,26 @@ def test_lowering_stops_at_its_time_limit(monkeypatch):
     monkeypatch.setattr(limits, "LOWERING_SECONDS", -1)
     with pytest.raises(ConstraintError, match=r"too complex.* at #"):
         lower_schema(Constraint.from_schema({"title": "not in the cache", "type": "string"}))
+
+
+@pytest.mark.parametrize("keyword", ["items", "contains", "additionalProperties", "unevaluatedItems"])
+def test_a_schema_at_the_limit_of_depth_is_enforced(keyword):
+    probe = Probe(nested(127, lambda inner: {keyword: inner, "maxItems": 1}))
+    assert probe.admits(reduce(lambda inner, _: [inner], range(127), 1))
+    assert not probe.admits([1, 2])
+
+
+def test_a_value_too_deep_or_long_to_read_fails_its_check():
+    probe = Probe({"items": {"$ref": "#"}, "uniqueItems": True})
+    assert probe.checks_admit("[" * 128 + "]" * 128)
+    assert not probe.checks_admit("[" * 2000 + "]" * 2000)
+    assert not probe.checks_admit(f"[{'9' * 5000}]")
+
+
+def test_long_lists_of_numbers_are_enforced():
+    listed, excluded = Probe({"enum": [*range(-9000, 30_000)]}), Probe({"not": {"enum": [*range(5000)]}})
+    assert [listed.admits(value) for value in (-9000, 29_999, 30_000)] == [True, True, False]
+    assert [excluded.admits(value) for value in (4999, 5000)] == [False, True]
 
 
 def test_large_but_plain_schemas_are_enforced():

@@ -9,7 +9,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from formwork.engine.decoder import Decoder, DecodeRequest, Update
-from formwork.engine.steering.going_back import summed
+from formwork.engine.steering.resuming import resumed, summed
 from formwork.guide.closing.closer import Closer
 from formwork.guide.runaways import Licence, RunawayWatch
 from formwork.guide.vocabulary import Vocabulary
@@ -30,7 +30,7 @@ class Closing:
         closer = self._closer
         while True:
             earlier, last = self._usage, Update()
-            async with aclosing(self._inner.decode(self._following(request))) as updates:
+            async with aclosing(self._inner.decode(resumed(request, closer.tokens))) as updates:
                 async for update in updates:
                     self._usage = summed(earlier, update.usage)
                     if update.tokens and not await asyncio.to_thread(closer.take, update.tokens):
@@ -46,15 +46,6 @@ class Closing:
                 break
         rest = self._release(len(closer.tokens))
         yield replace(rest, finish=last.finish, detail=last.detail, adjusted=tuple(closer.adjusted.values()))
-
-    def _following(self, request: DecodeRequest) -> DecodeRequest:
-        written = self._closer.tokens
-        return replace(
-            request,
-            prompt=request.prompt + written,
-            max_tokens=request.max_tokens - len(written),
-            guide=replace(request.guide, written=tuple(written)),
-        )
 
     def _cut(self, finish: Finish | None) -> None:
         closer, usage = self._closer, self._usage

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from formwork.engine.decoder import Decoder, DecodeRequest, Update
+from formwork.engine.steering.resuming import resumed, summed
 from formwork.guide.barring import Bars
 from formwork.guide.checks import Breach, Checks
 from formwork.guide.lowering import Lowered
@@ -84,13 +85,8 @@ class _Answer:
         self._checks = self._checks_so_far()
         bars = tuple(bar.decode("latin-1") for bar in self._bars.ahead_of(self._text(self._tokens)))
         seed = request.sampling.seed  # the same seed would draw the same value again, up to its last token
-        return replace(
-            request,
-            prompt=request.prompt + self._tokens[self._given :],
-            sampling=replace(request.sampling, seed=None if seed is None else seed ^ len(self._breaches)),
-            max_tokens=request.max_tokens - (kept - self._given),
-            guide=replace(request.guide, written=tuple(self._tokens), bars=bars),
-        )
+        sampling = replace(request.sampling, seed=None if seed is None else seed ^ len(self._breaches))
+        return resumed(replace(request, sampling=sampling, guide=replace(request.guide, bars=bars)), self._tokens)
 
     def stuck(self) -> Update:
         self._keep(self._released)
@@ -119,15 +115,3 @@ class _Answer:
 
     def _text(self, tokens: list[int]) -> bytes:
         return b"".join(self._pieces[token] for token in tokens)
-
-
-def summed(earlier: Usage, latest: Usage) -> Usage:
-    """The prompt is the first submission's: later ones only add the answer's beginning to it."""
-    first = earlier if earlier.prompt_tokens else latest
-    return replace(
-        first,
-        completion_tokens=earlier.completion_tokens + latest.completion_tokens,
-        forward_passes=earlier.forward_passes + latest.forward_passes,
-        drafted_tokens=earlier.drafted_tokens + latest.drafted_tokens,
-        accepted_tokens=earlier.accepted_tokens + latest.accepted_tokens,
-    )

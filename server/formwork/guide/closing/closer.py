@@ -1,5 +1,6 @@
 """Keeps track of where an answer could still be ended within its budget, and goes back there when it must."""
 
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -16,7 +17,8 @@ from formwork.verdict.dialect import json_pointer
 
 STRIDE = 4  # the fewest tokens between two looks for an exit
 LOOKS_PER_ENDING = 16  # a long ending is sought less often, or the work would grow with its square
-MAX_EFFORT = 1 << 20  # bytes of endings sought; after that, a cut leaves the model no further turn
+# Processor time for one answer's endings, and for one of them. With less than that left, a cut ends the answer whole.
+SECONDS, SECONDS_PER_TOKEN, SECONDS_PER_ENDING = 4.0, 0.0005, 1.0
 HELD_STRIDES = 2  # kept back from a stream, so that a cut can move to the end of the last whole item
 LONGEST_ENDING = 1 << 14  # bytes
 BYTES_PER_TOKEN = 16  # more than an ending averages
@@ -42,7 +44,7 @@ class BudgetError(RequestError):
 
 
 class Closer:
-    """What it decides depends on the tokens alone, and not on how many come at a time."""
+    """Until its time runs out, what it decides depends on the tokens alone, and not on how many come at a time."""
 
     def __init__(self, endings: JsonEndings | TextEndings, vocabulary: Vocabulary, budget: int) -> None:
         self.tokens: list[int] = []
@@ -51,11 +53,11 @@ class Closer:
         self._endings, self._vocabulary, self._budget = endings, vocabulary, budget
         self._text = bytearray()
         self._stride = self._next_look = STRIDE
-        self._effort = 0
+        self._seconds_left = SECONDS
         self._is_short = False  # whether the answer is known not to fit
         self._exits: list[Exit] = []
         self._share = 0.0  # of its wish, which is set aside for each value still to come
-        if ending := endings.find(b"", LONGEST_ENDING):
+        if ending := self._find(b"", LONGEST_ENDING):
             tokens = vocabulary.encode(ending.text)
             if len(tokens) > budget:
                 raise BudgetError(len(tokens), budget)
@@ -75,6 +77,7 @@ class Closer:
         """Take the model's tokens. False means that it has to stop, and some may have been left."""
         for token in tokens:
             self.tokens.append(token)
+            self._seconds_left += SECONDS_PER_TOKEN
             self._text += self._vocabulary.pieces[token]
             if len(self.tokens) == self._next_look:
                 found = self._exit_at(len(self.tokens))
@@ -100,7 +103,8 @@ class Closer:
             turns = [at for at in [bisect_left(offsets, end, 1)] if at < len(tokens)]
             self._note(runaway.pointer, f"shortened {cause}")
         else:
-            turns = [bisect_right(offsets, wish) - 1 for wish in ending.wishes if self._effort < MAX_EFFORT]
+            wishes = ending.wishes if self._seconds_left > SECONDS_PER_ENDING else ()
+            turns = [bisect_right(offsets, wish) - 1 for wish in wishes]
             self._is_short = True
         turn = next((at for at in turns if 0 < at < self._budget - count), None)
         forced, self.is_complete = turn or len(tokens), turn is None
@@ -138,13 +142,21 @@ class Closer:
         closed = self._vocabulary.decode([*self.tokens[: found.kept], *found.tokens])
         return found.ending.damage + sum(not touch.agrees(self._text, closed) for touch in found.ending.touches)
 
+    def _find(self, text: bytes, limit: int) -> Ending | None:
+        if self._seconds_left <= 0:
+            return None
+        started = time.thread_time()
+        ending = self._endings.find(text, limit, started + min(self._seconds_left, SECONDS_PER_ENDING))
+        self._seconds_left -= time.thread_time() - started
+        return ending
+
     def _exit_at(self, count: int) -> Exit | None:
         room = self._budget - count
         text = bytes(self._text[: len(self._text) - len(self._vocabulary.decode(self.tokens[count:]))])
-        ending = self._endings.find(text, min(LONGEST_ENDING, BYTES_PER_TOKEN * room))
+        ending = self._find(text, min(LONGEST_ENDING, BYTES_PER_TOKEN * room))
         if not ending:
             return None
         tokens = self._vocabulary.encode(ending.text)
-        self._stride, self._effort = max(STRIDE, len(tokens) // LOOKS_PER_ENDING), self._effort + len(ending.text)
+        self._stride = max(STRIDE, len(tokens) // LOOKS_PER_ENDING)
         set_aside = int(self._share * sum(ending.wishes.values()))
         return Exit(count, tokens, ending) if ending.is_whole and len(tokens) + set_aside <= room else None

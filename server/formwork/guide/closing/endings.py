@@ -13,6 +13,7 @@ from formwork.guide.cursor import Cursor, Frame
 from formwork.guide.lowering import Lowered
 from formwork.guide.lowering.characters import spelled
 from formwork.guide.notation import as_lark, as_regex
+from formwork.guide.vocabulary import ends_inside_a_character
 from formwork.verdict import strict
 from formwork.verdict.files import MARK
 from formwork.verdict.formats import mismatch
@@ -23,7 +24,6 @@ DRAWS, FIRST_DRAWS = 16, 512
 MAX_EFFORT = 1 << 15  # bytes written in all those tries
 WISH_FOR_A_FILE = 48  # tokens
 _HEADER = re.compile(rf"^{MARK} (.*)\n".encode(), re.MULTILINE)
-_HALF_A_CHARACTER = re.compile(rb"(?:[\xc0-\xff]|[\xe0-\xff][\x80-\xbf]|[\xf0-\xff][\x80-\xbf]{2})\Z")
 _HALF_AN_ESCAPE = re.compile(rb"\\(?:u[0-9a-fA-F]{0,3})?\Z")
 
 
@@ -37,8 +37,9 @@ class JsonEndings:
         self._hints = Hints(lowered.plan)
         self._read, self._cursor = b"", Cursor()
 
-    def find(self, text: bytes, limit: int) -> Ending | None:
-        """`limit` is the most bytes worth looking for."""
+    def find(self, text: bytes, limit: int, deadline: float) -> Ending | None:
+        """`limit` is the most bytes worth looking for, and `deadline` is in this thread's own time."""
+        self._walker.deadline = deadline
         self._cursor = (self._cursor if text.startswith(self._read) else Cursor()).advance(text)
         self._read = text
         shaken, effort = Counter[str](), 0
@@ -47,14 +48,14 @@ class JsonEndings:
             self._walker.back_to(len(text))
             if ending and ending.is_whole:
                 if (fault := self._fault(text + ending.text)) is None:
-                    ending.damage += bool(_HALF_A_CHARACTER.search(text[-3:]) or _HALF_AN_ESCAPE.search(text[-5:]))
+                    ending.damage += ends_inside_a_character(text) or bool(_HALF_AN_ESCAPE.search(text[-5:]))
                     return ending
                 shaken[fault] += 1
             elif not shaken and (text or self._hints.least_size > limit):
                 return ending
             else:
                 shaken.update(list(shaken) or [""])
-            if effort > MAX_EFFORT:
+            if effort > MAX_EFFORT or self._walker.is_overdue:
                 break
         return None
 
@@ -80,15 +81,15 @@ class TextEndings:
         self._walker = Walker(as_lark(constraint))
         self._samples = [sample_of(as_regex(constraint) or "").encode(errors="ignore")]
 
-    def find(self, text: bytes, limit: int) -> Ending | None:
-        walker = self._walker
+    def find(self, text: bytes, limit: int, deadline: float) -> Ending | None:
+        walker, self._walker.deadline = self._walker, deadline
         if not (walker.seek(text) and walker.reach(lambda: walker.may_end, self._samples)):
             return None
         whole = bytes(walker.text)
         walker.back_to(len(text))
         if mismatch(self._constraint, whole.decode(errors="replace")):
             return None
-        ending = Ending(whole[len(text) :], damage=bool(_HALF_A_CHARACTER.search(text[-3:])))
+        ending = Ending(whole[len(text) :], damage=ends_inside_a_character(text))
         if self._constraint.kind == "files":
             _note_files(ending, whole, len(text))
         else:

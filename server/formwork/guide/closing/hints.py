@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from formwork.guide.closing.samples import sample_of
-from formwork.guide.cursor import Frame
 from formwork.guide.lowering.case import Case
 from formwork.guide.lowering.characters import spelled
 from formwork.guide.lowering.nodes import Shape, shape_of
@@ -28,19 +27,12 @@ class Hints:
         self._members = cache(self._members_of)
         self.openers = cache(self._openers_of)
         self.key_order = cache(plan.key_order)
-        self._root = self._by_size(plan.root)
-        self.least_size = self._size(self._root[0], SIZED_DEPTH) % ENDLESS if self._root else 0
+        self.root = self._by_size(plan.root)
+        self.least_size = self._size(self.root[0], SIZED_DEPTH) % ENDLESS if self.root else 0
 
-    def cases(self, frame: Frame | None) -> Cases:
-        """What the current member of the frame may be, the likely shortest first."""
-        steps = []
-        while frame:
-            steps.append(frame.step)
-            frame = frame.parent
-        cases = self._root
-        for step in reversed(steps):
-            cases = self._members(cases, _first_like(step, cases) if isinstance(step, int) else step)
-        return cases
+    def members(self, cases: Cases, step: bytes | int) -> Cases:
+        """What a member of these may be, the likely shortest first."""
+        return self._members(cases, _first_like(step, cases) if isinstance(step, int) else step)
 
     def keys(self, cases: Cases, last: str | None) -> Iterator[str]:
         """The names that may follow the key `last`: first the next one that is required, then all others."""

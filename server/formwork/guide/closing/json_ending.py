@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterable, Mapping
 from random import Random
+from typing import NamedTuple
 
 from formwork.guide.closing.ending import Ending, Touch, Verb
-from formwork.guide.closing.hints import Hints, key_samples, string_samples
+from formwork.guide.closing.hints import Cases, Hints, key_samples, string_samples
 from formwork.guide.closing.walker import Walker
 from formwork.guide.cursor import Closed, Cursor, Frame, Place, path_of
 from formwork.guide.lowering.characters import spelled
@@ -20,6 +21,11 @@ _ANY_OPENER = [bytes([byte]) for byte in b'n0"[{f123456789t-']
 _VARIED = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
+class _Spot(NamedTuple):
+    pointer: str
+    cases: Cases
+
+
 class JsonEnding:
     """One search, from where the walker stands.
 
@@ -31,6 +37,7 @@ class JsonEnding:
         self._walker, self._cursor, self._hints, self._shaken = walker, cursor, hints, shaken
         self._cut = len(walker.text)
         self._ending = Ending()
+        self._spots: dict[tuple[int, bytes | int], _Spot] = {}
 
     def find(self, limit: int) -> Ending | None:
         walker, ending = self._walker, self._ending
@@ -38,7 +45,7 @@ class JsonEnding:
         if is_open and not self._end_scalar(self._cut, is_new=False):
             return None
         while (self._cursor.frame or self._cursor.place is Place.BEFORE_VALUE) and ending.is_whole:
-            if not self._step():
+            if walker.is_overdue or not self._step():
                 return None
             ending.is_whole = len(walker.text) - self._cut <= limit
         ending.text = bytes(walker.text[self._cut :])
@@ -76,13 +83,13 @@ class JsonEnding:
 
     def _omits(self, frame: Frame, key: str | None) -> bool:
         """Whether going on with this key, or with none, passes over a property that the model might have written."""
-        cases = [case for case in self._hints.cases(frame.parent) if "object" in case.types and case.values is None]
+        cases = [case for case in self._spot(frame.parent).cases if "object" in case.types and case.values is None]
         ahead = [self._hints.names_after(case, _last_key(frame)) for case in cases]
         is_map = any(case.patterns or case.every("additionalProperties") or not case.names for case in cases)
         return (is_map and key is None) or any(names[:1] != ([] if key is None else [key]) for names in ahead)
 
     def _key(self, frame: Frame, typed: bytes) -> bool:
-        at, cases = len(self._walker.text), self._hints.cases(frame.parent)
+        at, cases = len(self._walker.text), self._spot(frame.parent).cases
         names = list(self._hints.keys(cases, _last_key(frame)))
         if dice := self._dice(frame):
             dice.shuffle(names)
@@ -101,7 +108,7 @@ class JsonEnding:
 
     def _value(self) -> bool:
         at, frame = len(self._walker.text), self._cursor.frame
-        openers = self._hints.openers(self._hints.cases(frame))
+        openers = self._hints.openers(self._spot(frame).cases)
         if dice := self._dice(frame):
             openers = dice.sample(openers, len(openers))
         if not (self._write(openers) or self._write(_ANY_OPENER)):
@@ -117,7 +124,7 @@ class JsonEnding:
 
     def _end_scalar(self, at: int, is_new: bool, dice: Random | None = None) -> bool:
         walker, (_, place, frame, start, _) = self._walker, self._cursor
-        if place is Place.STRING and not self._end_string(string_samples(self._hints.cases(frame)), dice):
+        if place is Place.STRING and not self._end_string(string_samples(self._spot(frame).cases), dice):
             return False
         if place is Place.LITERAL:
             ends = 1 << ord(",") | 1 << ord("]") | 1 << ord("}")
@@ -147,10 +154,22 @@ class JsonEnding:
             if options := [bytes([byte]) for byte in _VARIED if mask >> byte & 1]:
                 self._write([dice.choice(options)])
 
+    def _spot(self, frame: Frame | None) -> _Spot:
+        """Of the frame's current member. Each is kept, or the work would grow with the square of the depth."""
+        unknown = []
+        while frame and (frame.start, frame.step) not in self._spots:
+            unknown.append(frame._replace(parent=None))
+            frame = frame.parent
+        spot = self._spots[frame.start, frame.step] if frame else _Spot("", self._hints.root)
+        for inner in reversed(unknown):
+            spot = _Spot(spot.pointer + json_pointer(path_of(inner)), self._hints.members(spot.cases, inner.step))
+            self._spots[inner.start, inner.step] = spot
+        return spot
+
     def _dice(self, frame: Frame | None) -> Random | None:
         if not self._shaken:
             return None
-        pointer = json_pointer(path_of(frame))
+        pointer = self._spot(frame).pointer
         draws = [draw for region, draw in self._shaken.items() if f"{pointer}/".startswith(f"{region}/")]
         return Random(f"{pointer} {draws} {self._cursor.place} {len(self._walker.text) - self._cut}") if draws else None
 

@@ -1,14 +1,13 @@
 """Tries bytes against a grammar, and takes them back."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase, digits, punctuation
 
-from llguidance import LLMatcher
-
-from formwork.guide.lowering.rules import LIMITS
-from formwork.verdict.notations import byte_tokenizer
+from formwork.verdict.notations import byte_tokenizer, matcher_of
 
 BEAM_WIDTH = 6
 MAX_TRIALS = 20_000  # in one search
@@ -20,12 +19,17 @@ _MARKS = b")]}" + punctuation.encode().translate(None, b")]}\\") + b" \n"
 class Walker:
     def __init__(self, grammar: str) -> None:
         self.text = bytearray()
-        self._start = LLMatcher(byte_tokenizer(), grammar, log_level=0, limits=LIMITS)
+        self.deadline = math.inf  # in this thread's own time
+        self._start = matcher_of(grammar, byte_tokenizer())
         self._matcher = self._start.deep_copy()
 
     @property
     def may_end(self) -> bool:
         return self._matcher.is_accepting()
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.thread_time() > self.deadline
 
     def mask(self) -> int:
         """A bit for each byte that may come next."""
@@ -61,6 +65,8 @@ class Walker:
             if self.take(tail) and goal():
                 return True
             self.back_to(start)
+            if self.is_overdue:
+                return False
         return self._search(goal, samples)
 
     def _search(self, goal: Callable[[], bool], samples: Sequence[bytes]) -> bool:
@@ -68,7 +74,7 @@ class Walker:
         start, trials = len(self.text), 0
         beam, seen = {self.mask(): b""}, Counter[int]()
         uniform: set[int] = set()  # masks whose bytes have all led to one mask
-        while beam and trials < MAX_TRIALS:
+        while beam and trials < MAX_TRIALS and not self.is_overdue:
             following: dict[int, bytes] = {}
             for mask, way in beam.items():
                 if not self.text.startswith(way[:-1], start):
@@ -79,6 +85,8 @@ class Walker:
                 reached = set()
                 for move in moves[:1] if mask in uniform else [*moves, *samples]:
                     trials += 1
+                    if self.is_overdue:
+                        break
                     if self.take(move):
                         if goal():
                             return True

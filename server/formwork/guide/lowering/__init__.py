@@ -1,19 +1,15 @@
 """From a JSON Schema to the grammar that masks enforce, and the checks for what they cannot."""
 
 from dataclasses import dataclass
-from threading import Lock
-
-from cachetools import LRUCache, cached
-from llguidance import LLMatcher
 
 from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
 from formwork.guide.lowering.builder import GrammarBuilder
 from formwork.guide.lowering.plan import Plan
-from formwork.guide.lowering.rules import LIMITS
+from formwork.verdict.caching import compiled_once
 from formwork.verdict.dialect import GROUNDED
-from formwork.verdict.notations import byte_tokenizer
-from formwork.verdict.schema import CACHED_CHARACTERS, validator_for
+from formwork.verdict.notations import byte_tokenizer, matcher_of, problem_of
+from formwork.verdict.schema import validator_for
 
 SMALL_GRAMMAR = 200_000  # characters
 
@@ -50,9 +46,9 @@ def _lower(constraint: Constraint, grounding: str = "") -> Lowered:
 
 
 def _refuse_oversized(grammar: str, cause: str) -> None:
-    if problem := LLMatcher(byte_tokenizer(), grammar, log_level=0, limits=LIMITS).get_error():
-        limit = problem.splitlines()[0][:200]
+    if (matcher := matcher_of(grammar, byte_tokenizer())).is_error():
+        limit = problem_of(matcher).splitlines()[0]
         raise ConstraintError(f"The schema at #{cause} is past a limit of the mask compiler: {limit}")
 
 
-_lower_cached = cached(LRUCache(CACHED_CHARACTERS, getsizeof=lambda lowered: lowered.weight), lock=Lock())(_lower)
+_lower_cached = compiled_once(_lower, lambda lowered: lowered.weight)

@@ -21,6 +21,7 @@ FRACTION = rf"/{WHOLE}\.[0-9]*[1-9][0-9]*/"
 SCIENTIFIC = r"/[1-9](\.[0-9]+)?[eE][+-]?([0-2]?[0-9]?[0-9]|30[0-7])/"  # stays finite and above zero in a double
 
 MAX_ENDINGS = 100
+MAX_EXCLUDED = 256  # numbers that one terminal leaves out
 # llguidance keeps a state for each remainder, and many times more to find a multiple within bounds.
 MAX_STEP, MAX_BOUNDED_STEP = 2_000_000, 5000
 
@@ -37,12 +38,12 @@ def positional(number: float) -> str:
 
 
 def has_number(case: Case) -> bool:
-    return _has_value(_lower_bound(case, 1), _upper_bound(case, 1), _step(case))
+    return _has_value(lower_bound(case, 1), upper_bound(case, 1), step_of(case))
 
 
 def few_integers(case: Case, limit: int) -> range | None:
     """A range that holds all of the case's numbers, if they are whole and span no more than the limit."""
-    low, high = _lower_bound(case, 1), _upper_bound(case, 1)
+    low, high = lower_bound(case, 1), upper_bound(case, 1)
     if "fraction" in case.types or low is None or high is None or high.value - low.value > limit:
         return None
     return range(math.ceil(low.value), math.floor(high.value) + 1)
@@ -50,13 +51,15 @@ def few_integers(case: Case, limit: int) -> range | None:
 
 def number_alternatives(case: Case, rules: Rules) -> tuple[list[str], bool]:
     """The alternatives, and whether they are exact."""
-    alternatives, is_exact, step = [], True, _step(case)
+    alternatives, is_exact, step = [], True, step_of(case)
     for sign, prefix in ((1, ""), (-1, "MINUS ")):
         zero = Bound(Fraction(0), sign < 0)
-        low, high = max(_lower_bound(case, sign) or zero, zero), _upper_bound(case, sign)
+        low, high = max(lower_bound(case, sign) or zero, zero), upper_bound(case, sign)
         if not _has_value(low, high, step):
             continue
-        excluded = tuple(sign * _exact(value) for value in case.excluded(*NUMBERS) if sign * value >= 0)
+        excluded = tuple(sign * exact(value) for value in case.excluded(*NUMBERS) if sign * value >= 0)
+        if len(excluded) > MAX_EXCLUDED:
+            excluded, is_exact = (), False
         digits = _by_last_digits(step, "fraction" in case.types) if step else DECIMAL
         if step and not digits:
             # llguidance's remainders are the only other way to a multiple, and no term can be joined to them.
@@ -72,24 +75,24 @@ def number_alternatives(case: Case, rules: Rules) -> tuple[list[str], bool]:
     return alternatives, is_exact
 
 
-def _exact(number: float) -> Fraction:
+def exact(number: float) -> Fraction:
     return Fraction(repr(number))
 
 
-def _lower_bound(case: Case, sign: int) -> Bound | None:
+def lower_bound(case: Case, sign: int) -> Bound | None:
     """Of the numbers multiplied by `sign`."""
     closed, opened = ("minimum", "exclusiveMinimum") if sign > 0 else ("maximum", "exclusiveMaximum")
-    bounds = (Bound(sign * _exact(value), key == opened) for key in (closed, opened) for value in case.every(key))
+    bounds = (Bound(sign * exact(value), key == opened) for key in (closed, opened) for value in case.every(key))
     return max(bounds, default=None)
 
 
-def _upper_bound(case: Case, sign: int) -> Bound | None:
-    mirrored = _lower_bound(case, -sign)
+def upper_bound(case: Case, sign: int) -> Bound | None:
+    mirrored = lower_bound(case, -sign)
     return mirrored and Bound(-mirrored.value, mirrored.is_open)
 
 
-def _step(case: Case) -> Fraction | None:
-    steps = [_exact(step) for step in case.every("multipleOf")] + ([] if "fraction" in case.types else [Fraction(1)])
+def step_of(case: Case) -> Fraction | None:
+    steps = [exact(step) for step in case.every("multipleOf")] + ([] if "fraction" in case.types else [Fraction(1)])
     if not steps:
         return None
     return Fraction(math.lcm(*(step.numerator for step in steps)), math.gcd(*(step.denominator for step in steps)))
@@ -99,11 +102,11 @@ def _has_value(low: Bound | None, high: Bound | None, step: Fraction | None) -> 
     if low is None or high is None:
         return True
     if step:
-        low = Bound(_first_multiple(low, step), False)
+        low = Bound(first_multiple(low, step), False)
     return low.value < high.value or (low.value == high.value and not low.is_open and not high.is_open)
 
 
-def _first_multiple(low: Bound, step: Fraction) -> Fraction:
+def first_multiple(low: Bound, step: Fraction) -> Fraction:
     return step * (low.value // step + 1 if low.is_open else math.ceil(low.value / step))
 
 
@@ -128,8 +131,8 @@ def _multiples(low: Bound, high: Bound | None, step: Fraction) -> str | None:
     """None for a step that llguidance cannot take."""
     bounds = {"minimum": Fraction(0), "multipleOf": step}
     if step.numerator <= MAX_BOUNDED_STEP:
-        bounds["minimum"] = _first_multiple(low, step)
-        bounds |= {"maximum": -_first_multiple(Bound(-high.value, high.is_open), step)} if high else {}
+        bounds["minimum"] = first_multiple(low, step)
+        bounds |= {"maximum": -first_multiple(Bound(-high.value, high.is_open), step)} if high else {}
     if step.numerator > MAX_STEP or max(bounds.values()) >= 2**53:
         return None
     schema = {key: int(value) if value.denominator == 1 else float(value) for key, value in bounds.items()}

@@ -28,19 +28,23 @@ class Plan:
 
     def accepts(self, shape: Shape, value: Any) -> bool:
         self.budget.spend(shape)
-        return self.violation(shape, value) is None
+        return all(self._fits(node, value) for node in self._standing_alone(shape))
 
     def violation(self, shape: Shape, value: Any) -> Violation | None:
-        if self.is_dynamic and shape != self.root:  # then a subschema that links to others has no meaning on its own
-            shape = tuple(node for node in shape if is_leaf(node.source or node.negated.source or {}))
-        return next(filter(None, (self._violation(node, value) for node in shape)), None)
-
-    def _violation(self, node: Node, value: Any) -> Violation | None:
-        if node.source is not None:
+        node = next((node for node in self._standing_alone(shape) if not self._fits(node, value)), None)
+        if node and node.source is not None:
             return self._validator.violation(value, self.grounding, self.document.pointer(node.source))
-        if node is NOTHING or not self._violation(node.negated, value):
-            return Violation("", "not", "the value is not allowed here")
-        return None
+        return node and Violation("", "not", "the value is not allowed here")
+
+    def _standing_alone(self, shape: Shape) -> Shape:
+        if self.is_dynamic and shape != self.root:  # then a subschema that links to others has no meaning on its own
+            return tuple(node for node in shape if is_leaf(node.source or node.negated.source or {}))
+        return shape
+
+    def _fits(self, node: Node, value: Any) -> bool:
+        if node.source is not None:
+            return self._validator.accepts(value, self.grounding, self.document.pointer(node.source))
+        return node is not NOTHING and not self._fits(node.negated, value)
 
     def key_order(self, case: Case) -> list[str]:
         """The names that come in a fixed order, ahead of any others."""

@@ -13,16 +13,8 @@ from llguidance import LLMatcher, LLParserLimits
 from formwork.errors import ConstraintError
 from formwork.verdict.notations import byte_tokenizer
 
-MAX_DEPTH = 1000  # llguidance follows rules by recursion, and a few thousand overflow its stack
-# Room for an object of thousands of optional properties, and for spans of a long message. Verbose errors would
-# quote the grammar and the answer so far.
-LIMITS = LLParserLimits(
-    max_items_in_row=20_000,
-    initial_lexer_fuel=8_000_000,
-    step_lexer_fuel=1_000_000,
-    step_max_items=500_000,
-    verbose_errors=False,
-)
+MAX_NAMES = 25_000  # of rules and terminals; llguidance takes a second for so many, and cannot be interrupted
+MAX_RULE_DEPTH = 1000  # llguidance follows rules by recursion, and a few thousand overflow its stack
 PROBE_LIMITS = LLParserLimits(initial_lexer_fuel=300_000, verbose_errors=False)
 RULE = re.compile(r"r\d+")
 
@@ -64,6 +56,7 @@ class Rules:
     def declare(self) -> str:
         name = f"r{len(self._alternatives)}"
         self._alternatives[name] = []
+        self._refuse_too_many()
         return name
 
     def define(self, name: str, alternatives: Iterable[str]) -> None:
@@ -76,11 +69,16 @@ class Rules:
         return self._shared[alternatives]
 
     def terminal(self, expression: str) -> str:
+        self._refuse_too_many()
         return self._leaves.setdefault(expression, f"T{len(self._leaves)}")
 
     def opaque(self, body: str, parametric: bool = False) -> str:
         """A rule that names terminals only and derives something. `SELF` in a parametric one is its own name."""
         return self._leaves.setdefault(body, f"{'p' if parametric else 'j'}{len(self._leaves)}")
+
+    def _refuse_too_many(self) -> None:
+        if len(self._alternatives) + len(self._leaves) > MAX_NAMES:
+            raise ConstraintError(f"The schema at # is too complex: its mask would need over {MAX_NAMES} rules")
 
     def alive(self) -> dict[str, list[str]]:
         """The rules that derive something, each with its alternatives that do."""
@@ -112,7 +110,7 @@ class Rules:
             elif name not in bodies:
                 bodies[name] = " | ".join(alive[name])
                 stack.append(iter(RULE.findall(bodies[name])))
-                if len(stack) > MAX_DEPTH:
+                if len(stack) > MAX_RULE_DEPTH:
                     raise ConstraintError("The schema at # is nested too deeply")
         for body, name in self._leaves.items():
             bodies[f"{name}::_" if name[0] == "p" else name] = body.replace("SELF", name) if name[0] == "p" else body

@@ -1,0 +1,77 @@
+"""What a mask for `FILE:` blocks needs beyond a regular expression."""
+
+from copy import copy
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from formwork.guide.matcher import Matcher
+from formwork.guide.vocabulary import Mask, Vocabulary, allow, ends_inside_a_character, forbid
+from formwork.verdict.files import MARK
+
+_MARK = MARK.encode()
+
+
+class _State(NamedTuple):
+    headers: frozenset[bytes] = frozenset()
+    line: bytes = b""  # the open one: all of a header, and enough of any other to see where it stands
+
+    def after(self, piece: bytes) -> "_State | None":
+        """None if the piece completes a header that the answer has already."""
+        headers, (*closed, line) = self.headers, (self.line + piece).split(b"\n")
+        for header in (text for text in closed if text.startswith(_MARK)):
+            if header in headers:
+                return None
+            headers |= {header}
+        return _State(headers, line if line.startswith(_MARK) or len(line) < 16 else b" " + line[-8:])
+
+
+class FilesMatcher:
+    """A matcher over another one. No path comes twice, and the model may stop at the end of any file.
+
+    A model that is done with a file often wants to stop rather than begin the next. With that masked, it writes on
+    without end. Whoever reads the answer has to begin the files that are still due.
+    """
+
+    def __init__(self, inner: Matcher, vocabulary: Vocabulary) -> None:
+        self._inner = inner
+        self._vocabulary = vocabulary
+        self._states = [_State()]
+
+    def fill_mask(self, mask: Mask) -> None:
+        self._inner.fill_mask(mask)
+        state, pieces = self._states[-1], self._vocabulary.pieces
+        if state.line.startswith(_MARK):
+            forbid(mask, (token for token in _line_breaks(self._vocabulary) if not state.after(pieces[token])))
+        elif self.is_accepting():
+            allow(mask, self._vocabulary.end_tokens)
+
+    def accept(self, token: int) -> bool:
+        state = self._states[-1].after(self._vocabulary.pieces[token])
+        if state is None or not self._inner.accept(token):
+            return False
+        self._states.append(state)
+        return True
+
+    def rollback(self, count: int) -> None:
+        self._inner.rollback(count)
+        del self._states[len(self._states) - count :]
+
+    def forced_tokens(self) -> list[int]:
+        return self._inner.forced_tokens()
+
+    def is_accepting(self) -> bool:
+        headers, line = self._states[-1]
+        return bool(headers) and not line.startswith(_MARK) and not ends_inside_a_character(line)
+
+    def is_finished(self) -> bool:
+        return False
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._inner, twin._states = self._inner.copy(), self._states.copy()
+        return twin
+
+
+@lru_cache(maxsize=2)
+def _line_breaks(vocabulary: Vocabulary) -> list[int]:
+    return [token for token, piece in enumerate(vocabulary.pieces) if b"\n" in piece]
