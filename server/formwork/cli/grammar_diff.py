@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from formwork.grammars.diff import Direction
     from formwork.grammars.version import Version
 
-EXIT_CODES = {False: 0, True: 3, None: 4}
+EXIT_CODES = {False: 0, True: 1, None: 3}
 MAX_WITNESS = 2000  # characters on a terminal
 Side = Annotated[str, typer.Argument(help="name@version, a version's file, or a JSON Schema file.", show_default=False)]
 
@@ -22,7 +22,7 @@ def diff(
     old: Side,
     new: Side,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if breaking, and 4 if undecided.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 1 if breaking, and 3 if undecided.")] = False,
     grammars: Grammars = None,
     config: Config = None,
 ) -> None:

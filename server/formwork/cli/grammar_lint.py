@@ -1,9 +1,9 @@
 """`formwork grammar lint`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +13,10 @@ from formwork.cli.grammar_options import Config, DataDir, Grammars, open_registr
 from formwork.errors import GrammarFileError, RequestError
 
 if TYPE_CHECKING:
+    from formwork.grammars.golden import Golden
     from formwork.grammars.lint import Finding
     from formwork.grammars.registry import Registry
+    from formwork.grammars.version import Version
 
 
 def lint(
@@ -28,7 +30,7 @@ def lint(
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Check grammars for stale prompts, invalid examples and schemas that models get wrong. Exits with 1 on an error."""
+    """Check grammars for stale prompts, invalid examples and awkward schemas. Exits with 1 on an error."""
     from formwork.grammars.standalone import names_file
 
     registry = cache(lambda: open_registry(config, grammars, data_dir)[1])
@@ -45,31 +47,42 @@ def lint(
     raise typer.Exit(0 if passed else 1)
 
 
-def _of_file(path: Path) -> "list[Finding]":
+def _of_file(path: Path) -> "Iterator[Finding]":
     from formwork.grammars.golden import load_cases
-    from formwork.grammars.lint import broken_file, lint_schema, lint_version
+    from formwork.grammars.lint import broken_file, lint_schema
     from formwork.grammars.standalone import load_file
 
     try:
         version, is_bare = load_file(path)
-        return (
-            lint_schema(version) if is_bare else lint_version(version, load_cases(path.parent, path.parent.resolve()))
-        )
     except GrammarFileError as error:
-        return [broken_file(error)]
+        yield broken_file(error)
+        return
+    cases = partial(load_cases, path.parent, path.parent.resolve())
+    yield from lint_schema(version) if is_bare else _of_versions([version], cases)
 
 
 def _of_grammar(reference: str, registry: "Registry") -> "Iterator[Finding]":
-    from formwork.grammars.lint import broken_file, lint_version
+    from formwork.grammars.lint import broken_file
 
     name, at, label = reference.partition("@")
     try:
         versions = [registry.get(reference)] if at else registry.versions(name)
-        problems = [each for each in registry.problems(name) if not at or Path(each.place).stem == label]
-        yield from map(broken_file, problems)
-        cases = registry.cases(name)
     except GrammarFileError as error:
         yield broken_file(error)
         return
+    for problem in registry.problems(name):
+        if not at or Path(problem.place).name.startswith((f"{label}.y", f"{label}.schema.")):
+            yield broken_file(problem)
+    yield from _of_versions(versions, partial(registry.cases, name))
+
+
+def _of_versions(versions: "list[Version]", read_cases: "Callable[[], Sequence[Golden]]") -> "Iterator[Finding]":
+    from formwork.grammars.lint import broken_file, lint_version
+
+    try:
+        cases = read_cases()
+    except GrammarFileError as error:
+        cases = None
+        yield broken_file(error)
     for version in versions:
         yield from lint_version(version, cases)

@@ -45,15 +45,15 @@ def _loaded(source: Source, root: Path) -> Version:
     for key, file_name in _INCLUDED.items():
         if isinstance(table.get(key), str) and file_name.fullmatch(table[key]):
             included[key] = _included(source, key, table[key], root)
-            table[key] = _schema_in(included[key]) if key == "schema" else included[key].text
+            table[key] = schema_in(included[key]) if key == "schema" else included[key].text
     _spell_out_null(table.get("schema"))
-    return _version(source.path.parent.name, source.path.stem, table, replace(source, included=included))
+    return version_from(source.path.parent.name, source.path.stem, table, replace(source, included=included))
 
 
 def restore_version(version_id: str, content: str) -> Version:
     """From the `content` of a version that was served."""
     name, _, label = version_id.partition("@")
-    return _version(name, label, json.loads(content), Source(Path(version_id), content))
+    return version_from(name, label, json.loads(content), Source(Path(version_id), content))
 
 
 def blamed_steps(error: ConstraintError) -> list[str]:
@@ -86,7 +86,7 @@ def _included(source: Source, key: str, name: str, root: Path) -> Source:
         raise GrammarFileError(source.place(key), f"`{key}` names a file, {error}") from None
 
 
-def _schema_in(source: Source) -> Any:
+def schema_in(source: Source) -> Any:
     """JSON gets a parser of its own, as YAML's refuses an escaped emoji."""
     if source.path.suffix.lower() != ".json":
         return source.value()
@@ -101,7 +101,7 @@ def _schema_in(source: Source) -> Any:
     return schema
 
 
-def _version(name: str, label: str, table: dict[str, Any], source: Source) -> Version:
+def version_from(name: str, label: str, table: dict[str, Any], source: Source) -> Version:
     table = {key: value for key, value in sorted(table.items()) if value is not None}
     definition = _definition(table, source)
     constraint = _constraint(table, source)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from formwork.errors import GrammarFileError
-from formwork.grammars.loading import _schema_in, _version, load_version
+from formwork.grammars.loading import load_version, schema_in, version_from
 from formwork.grammars.source import Source, read_source
 from formwork.grammars.version import Version
 
@@ -19,9 +19,9 @@ def names_file(argument: str) -> bool:
 def load_file(path: Path) -> tuple[Version, bool]:
     """The version, and whether the file holds a bare schema."""
     source = read_source(path, path.resolve().parent, MAX_BYTES)
-    value = _schema_in(source)
+    value = schema_in(source)
     if not isinstance(value, dict | bool):
         raise GrammarFileError(source.place(), "a schema is an object or a boolean")
     if path.suffix.lower() in (".yaml", ".yml") and isinstance(value, dict) and _CONSTRAINT_KEYS & value.keys():
         return load_version(path, path.absolute().parent.parent.resolve()), False
-    return _version(path.stem, "file", {"schema": value}, Source(path, "", {"schema": source})), True
+    return version_from(path.stem, "file", {"schema": value}, Source(path, "", {"schema": source})), True

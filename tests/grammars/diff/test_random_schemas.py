@@ -5,7 +5,6 @@ from itertools import product
 from random import Random
 
 import jsonschema_rs
-import pytest
 
 from formwork.constraint import Constraint
 from formwork.grammars.diff import diff_constraints
@@ -83,8 +82,7 @@ def verdicts(seed):
         yield direction.breaking
 
 
-@pytest.mark.parametrize("first", [0, 200])
-def test_no_verdict_is_wrong_and_few_are_missing(first):
-    found = [verdict for seed in range(first, first + 200) for verdict in verdicts(seed)]
+def test_no_verdict_is_wrong_and_few_are_missing():
+    found = [verdict for seed in range(200) for verdict in verdicts(seed)]
     assert min(found.count(True), found.count(False)) > 80
-    assert found.count(None) < 20
+    assert found.count(None) < 8

@@ -1,37 +1,11 @@
 import jsonschema
 import pytest
 
-from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
-from formwork.grammars.diff import comparison, diff_constraints
+from formwork.grammars.diff import comparison
+from tests.grammars.diff.schemas import INTEGER, NULL, NUMBER, STRING, array, closed, diff, opened, shapes, tree
 
-STRING, INTEGER, NUMBER, NULL = ({"type": name} for name in ("string", "integer", "number", "null"))
 DRAFT_4, DRAFT_7 = "http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-07/schema#"
-
-
-def diff(old, new):
-    return diff_constraints(Constraint.from_schema(old), Constraint.from_schema(new))
-
-
-def closed(*, optional=(), **properties):
-    required = [name for name in properties if name not in optional]
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-
-
-def opened(**properties):
-    return {"type": "object", "properties": properties}
-
-
-def array(items, **keywords):
-    return {"type": "array", "items": items, **keywords}
-
-
-def tree(label):
-    return {"$ref": "#/$defs/node", "$defs": {"node": closed(label=label, children=array({"$ref": "#/$defs/node"}))}}
-
-
-def shapes(key="oneOf", **variants):
-    return {key: [closed(kind={"const": name}, size=size) for name, size in variants.items()]}
 
 
 def conditional(limit):
@@ -68,6 +42,10 @@ NARROW_AND_WIDE = {
     "pattern": (STRING | {"pattern": r"^[A-Z]{2}-\d{4}$"}, STRING | {"pattern": r"^[A-Z]{2,3}-\d{4}$"}),
     "pattern against length": (STRING | {"pattern": "^[a-f]{3}$"}, STRING | {"maxLength": 3}),
     "pattern beyond ASCII": (STRING | {"pattern": "^[!-~]+$"}, STRING | {"pattern": "^[!-~\u4e00-\u9fff]+$"}),
+    "pattern with a subtle gap": tuple(STRING | {"pattern": rf"^[\w.]+@[\w{dot}]+\.[a-z]{{2,}}$"} for dot in ("", ".")),
+    "length of a format": tuple(STRING | {"format": "email", "maxLength": most} for most in (100, 254)),
+    "huge bound": (NUMBER | {"maximum": 3.4e38}, NUMBER),
+    "long and unique": tuple(array(closed(a=INTEGER), uniqueItems=True, maxItems=most) for most in (100, 200)),
     "format": (STRING | {"format": "date"}, STRING),
     "format against pattern": (STRING | {"format": "date"}, STRING | {"pattern": r"^\d{4}-\d\d-\d\d$"}),
     "email": (STRING | {"format": "email"}, STRING | {"minLength": 1}),
@@ -173,6 +151,10 @@ def test_what_cannot_be_shown_is_undecided():
 def test_a_witness_too_large_to_print_is_not_built():
     doubling = {f"d{n}": closed(a={"$ref": f"#/$defs/d{n + 1}"}, b={"$ref": f"#/$defs/d{n + 1}"}) for n in range(40)}
     assert diff(NULL, {"$ref": "#/$defs/d0", "$defs": doubling | {"d40": NULL}}).breaking is None
+
+
+def test_a_limit_too_large_to_pass_is_not_taken_for_no_limit():
+    assert diff(STRING | {"maxLength": 2**31 - 1}, STRING).breaking is None
 
 
 def test_running_out_of_time_is_undecided_and_says_so(monkeypatch):

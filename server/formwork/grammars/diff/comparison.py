@@ -12,7 +12,7 @@ from formwork.grammars.diff.search.solver import Clock, OutOfTimeError
 from formwork.grammars.diff.texts import text_changes, text_outside
 from formwork.grammars.version import Version
 
-SECONDS = 4.0  # of processor time for each direction, and again for the list of changes
+SECONDS = 3.0  # of processor time for each direction, and again for the list of changes
 
 
 def diff_constraints(old: Constraint, new: Constraint) -> Diff:

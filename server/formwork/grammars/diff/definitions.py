@@ -9,6 +9,7 @@ from jsonschema_rs.canonical.json import to_string as canonical_text
 from formwork.grammars.diff.result import Change, listing, shown
 from formwork.grammars.version import Role, Version
 
+QUOTED_LINES = 2  # of a prompt
 SETTINGS = ("model", "revision", "max_tokens", "mask_backend")
 
 
@@ -55,7 +56,9 @@ def _edits(before: list[str], after: list[str]) -> str:
     edits = [edit for edit in SequenceMatcher(None, before, after).get_opcodes() if edit[0] != "equal"]
     lost = [line for _, start, end, _, _ in edits for line in before[start:end]]
     gained = [line for _, _, _, start, end in edits for line in after[start:end]]
-    return "; ".join(f"{verb} {listing(lines)}" for verb, lines in (("lost", lost), ("gained", gained)) if lines)
+    return "; ".join(
+        f"{verb} {listing(lines, QUOTED_LINES)}" for verb, lines in (("lost", lost), ("gained", gained)) if lines
+    )
 
 
 def _example_changes(before: list[Any], after: list[Any]) -> Iterator[Change]:

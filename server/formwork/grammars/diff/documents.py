@@ -33,7 +33,7 @@ def any_document(constraint: Constraint, clock: Clock) -> Find:
 
 def rejection(constraint: Constraint, document: Any) -> str | None:
     violation = validator_for(constraint).violation(document, ANY_MESSAGE)
-    return violation and f"At {violation.pointer or 'the top level'}: {violation.message}"
+    return f"At {violation.pointer or 'the top level'}: {violation.message}" if violation else None
 
 
 def schema_changes(old: Constraint, new: Constraint, clock: Clock) -> Iterator[Change]:

@@ -57,7 +57,7 @@ def shown(value: Any) -> str:
     return text if len(text) <= MAX_SHOWN else f"{text[: MAX_SHOWN - 1]}…"
 
 
-def listing(values: Iterable[Any]) -> str:
+def listing(values: Iterable[Any], most: int = MAX_LISTED) -> str:
     every = list(values)
-    more = f" and {len(every) - MAX_LISTED} more" if len(every) > MAX_LISTED else ""
-    return ", ".join(map(shown, every[:MAX_LISTED])) + more
+    more = f" and {len(every) - most} more" if len(every) > most else ""
+    return ", ".join(map(shown, every[:most])) + more

@@ -1,18 +1,19 @@
 """The diff where a side is not JSON: a regex, a choice, a grammar or files."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from formwork.constraint import Constraint
 from formwork.grammars.diff.documents import any_document, rejection
 from formwork.grammars.diff.result import Change, Direction, listing, shown
 from formwork.grammars.diff.search.finds import Found
 from formwork.grammars.diff.search.solver import Clock
-from formwork.grammars.diff.search.strings import RARE_CHARACTERS, walk
+from formwork.grammars.diff.search.walks import RARE_CHARACTERS, walk
 from formwork.guide.lowering.rules import probe
 from formwork.guide.lowering.strings import quoted
 from formwork.guide.notation import as_lark, as_regex
 from formwork.verdict import strict
+from formwork.verdict.files import MARK
 from formwork.verdict.formats import listed, mismatch
 
 PIECES = [character.encode() for character in RARE_CHARACTERS]
@@ -29,24 +30,26 @@ def text_outside(writer: Constraint, reader: Constraint, clock: Clock) -> Direct
         _reason_against(side, "0")  # which raises for an invalid constraint
     if writer == reader or _is_regular_subset(writer, reader):
         return Direction(False)
-    witness = next(filter(is_witness, _texts(writer, reader, clock)), None)
+    witness = next(filter(is_witness, _texts(writer, reader, is_witness, clock)), None)
     if witness is None:
         return Direction(False if writer.kind == "choice" else None)
     return Direction(True, json.loads(witness) if writer.is_json else witness, _reason_against(reader, witness) or "")
 
 
-def _texts(writer: Constraint, reader: Constraint, clock: Clock) -> Iterator[str]:
+def _texts(writer: Constraint, reader: Constraint, is_witness: Callable[[str], bool], clock: Clock) -> Iterator[str]:
     """Texts of the writer that the reader may reject. For a choice, these are all that it has."""
     if writer.kind == "choice":
         yield from listed(writer)
+    elif writer.kind == "files":
+        yield "".join(f"{MARK} {path}\ntext\n" for path in listed(writer) or ["any-name.txt"])
     elif writer.is_json:
         if isinstance(found := any_document(writer, clock), Found):  # the model may lay it out as it likes
             yield from (json.dumps(found.value, ensure_ascii=False, indent=indent) for indent in (None, 1, "\t"))
     elif difference := _difference(writer, reader):
-        if text := walk(f"start: T\nT: {difference}", bool, PIECES, clock.tick):
+        if text := walk(f"start: T\nT: {difference}", lambda text: is_witness(text[1:-1]), PIECES, clock.tick):
             yield text[1:-1]
     else:
-        text = walk(as_lark(writer), lambda text: bool(_reason_against(reader, text)), PIECES, clock.tick)
+        text = walk(as_lark(writer), is_witness, PIECES, clock.tick)
         yield from [] if text is None else [text]
 
 

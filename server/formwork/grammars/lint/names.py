@@ -18,4 +18,5 @@ def is_cryptic(name: str) -> bool:
     unknown = [word for word in words if word not in KNOWN]
     if len(unknown) == len(words) and all(len(word) <= 2 or word in VAGUE for word in words):
         return True
-    return any(word in CLIPPED or (len(word) > 2 and not re.search("[aeiouy]", word)) for word in unknown)
+    clipped = sum(word in CLIPPED or (len(word) > 2 and not re.search("[aeiouy]", word)) for word in unknown)
+    return 2 * clipped >= len(words)

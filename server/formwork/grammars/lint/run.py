@@ -13,14 +13,15 @@ from formwork.grammars.lint.prompts import prompt_findings
 from formwork.grammars.version import Version
 
 
-def lint_version(version: Version, cases: Sequence[Golden] = ()) -> list[Finding]:
+def lint_version(version: Version, cases: Sequence[Golden] | None = None) -> list[Finding]:
     """Errors first. A constraint that cannot be enforced is the only finding, as the other checks read it."""
     if refused := refusal(version):
         return [refused]
     answers = [example.output for example in version.definition.examples]
-    answers += [answer for case in cases if (answer := case.expected_of(version)) is not None]
+    answers += [answer for case in cases or () if (answer := case.expected_of(version)) is not None]
     plan = plan_of(version.constraint) if version.constraint.is_json else None
-    findings = [*example_findings(version), *default_findings(version), *case_findings(version, cases)]
+    findings = [*example_findings(version), *default_findings(version)]
+    findings += () if cases is None else case_findings(version, cases)
     findings += budget_findings(version, plan, [version.text_of(answer) for answer in answers])
     if plan:
         findings = [*prompt_findings(version), *findings]

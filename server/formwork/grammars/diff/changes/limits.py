@@ -16,7 +16,8 @@ def limit_changes(old: Case, new: Case, kind: str, pointer: str) -> Iterator[Cha
         was, now = before.get(keyword), after.get(keyword)
         name = keyword if keyword in ("pattern", "format") else "limit"
         if was is None or now is None:
-            yield Change(pointer, name, f"{keyword} {now or was} {'added' if was is None else 'removed'}")
+            subject = keyword if keyword == "uniqueItems" else f"{keyword} {now or was}"
+            yield Change(pointer, name, f"{subject} {'added' if was is None else 'removed'}")
         elif was != now:
             yield Change(pointer, name, f"{keyword} changed from {was} to {now}")
 
@@ -41,4 +42,4 @@ def _number_limits(case: Case) -> dict[str, str]:
 
 
 def _number(number: Fraction) -> str:
-    return shown(int(number) if number.denominator == 1 else float(number))
+    return shown(int(number) if number.denominator == 1 and abs(number) < 10**20 else float(number))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jsonschema_rs.canonical.json import to_string as canonical_text
 
@@ -64,7 +64,6 @@ def _layout(case: Case, finder: Finder, is_usable: Callable[[Find], bool]) -> li
         if len(queue) > MAX_STATES:
             return Miss.UNKNOWN
         for told, counts in _next_items(tallies, state) if length != most else ():
-            finder.tick()
             following, shape = (min(length + 1, horizon), *counts), (*case.item(length), *told)
             if following not in ways and is_usable(finder.find(shape)):
                 ways[following] = state, shape
@@ -91,11 +90,31 @@ def _distinct(shapes: list[Shape], finder: Finder) -> Find:
     for shape in shapes:
         item = finder.find(shape)
         if isinstance(item, Found) and canonical_text(item.value) in items:
-            item = finder.find((*shape, Node({"notEnum": {text: held.value for text, held in items.items()}})))
+            item = _another(item, items, shape, finder)
         if isinstance(item, Miss):
             return item
         items[canonical_text(item.value)] = item
     return holding([item.value for item in items.values()], items.values())
+
+
+def _another(item: Found, taken: dict[str, Found], shape: Shape, finder: Finder) -> Find:
+    """Barring each earlier item makes the search slow, so numbering the first is tried before that."""
+    for value in _numbered(item.value, len(taken)):
+        if canonical_text(value) not in taken and all(finder.accepts(node, value) for node in shape):
+            return Found(value, item.size)
+    return finder.find((*shape, Node({"notEnum": {text: held.value for text, held in taken.items()}})))
+
+
+def _numbered(value: Any, number: int) -> Iterator[Any]:
+    """Copies with the number worked into one string or number."""
+    if isinstance(value, str):
+        yield from (f"{value}{number}", f"{value[: -len(str(number))]}{number}", f"{number}{value}")
+    elif isinstance(value, dict):
+        yield from (value | {name: other} for name, held in value.items() for other in _numbered(held, number))
+    elif isinstance(value, list):
+        yield from ([other, *value[1:]] for held in value[:1] for other in _numbered(held, number))
+    elif value is not None and not isinstance(value, bool):
+        yield value + number
 
 
 def _with_twins(case: Case, finder: Finder) -> Find:

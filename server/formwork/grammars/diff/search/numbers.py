@@ -12,6 +12,7 @@ from formwork.guide.lowering.nodes import NUMBERS
 from formwork.guide.lowering.numbers import exact, first_multiple, has_number, lower_bound, step_of
 
 SPARE_TRIES = 1000  # beyond one for each excluded number
+EXACT_IN_A_DOUBLE = 2**53
 PLACES = [*range(18), 30, 100, 300]
 
 
@@ -51,6 +52,8 @@ def _multiples(case: Case, step: Fraction) -> Iterator[Fraction]:
     least = first_multiple(low, step) if low else -math.inf
     most = -first_multiple(high, step) if high else math.inf
     start = Fraction(min(max(least, 0), most))
+    if abs(start) > EXACT_IN_A_DOUBLE and least <= (clear := start + start // (step * 10**9) * step) <= most:
+        yield clear  # a reader that compares doubles cannot tell such a bound from its neighbours
     for distance in count():
         numbers = dict.fromkeys((start + distance * step, start - distance * step))
         if not (within := [number for number in numbers if least <= number <= most]):

@@ -11,9 +11,8 @@ from formwork.guide.lowering.nodes import ANYTHING, Shape
 
 def find_object(case: Case, finder: Finder) -> Find:
     demands: list[SomeMember] = case.every(SOME_MEMBER)
-    for alone in ([], *([demand] for demand in demands)) if len(demands) > 1 else ([],) * len(demands):
-        if _meeting(alone, case, finder) is Miss.EMPTY:
-            return Miss.EMPTY
+    if len(demands) > 1 and any(_meeting([demand], case, finder) is Miss.EMPTY for demand in demands):
+        return Miss.EMPTY
     return _meeting(demands, case, finder)
 
 
@@ -35,7 +34,7 @@ def _filled(case: Case, finder: Finder) -> Find:
     if most is not None and most < max(least, len(case.required)):
         return Miss.EMPTY
     members: dict[str, Find] = {}
-    for name in _newest_first(case):
+    for name in case.required:
         members[name] = finder.find(case.member(name)) if _may_be_named(name, case, finder) else Miss.EMPTY
         if members[name] is Miss.EMPTY:
             return Miss.EMPTY
@@ -45,12 +44,6 @@ def _filled(case: Case, finder: Finder) -> Find:
     if len(found) < len(members):
         return Miss.UNKNOWN
     return holding({name: member.value for name, member in found.items()}, found.values())
-
-
-def _newest_first(case: Case) -> list[str]:
-    """The required names. The search has just narrowed the case, and that is where it is most likely empty."""
-    newest = case.parts[-1].keywords.get("properties", ()) if case.parts else ()
-    return sorted(case.required, key=lambda name: name not in newest)
 
 
 def _pad(members: dict[str, Find], least: int, case: Case, finder: Finder) -> Miss | None:

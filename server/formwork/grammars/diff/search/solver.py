@@ -16,7 +16,7 @@ from formwork.grammars.diff.search.numbers import find_number
 from formwork.grammars.diff.search.objects import find_object
 from formwork.grammars.diff.search.strings import find_string
 from formwork.guide.lowering.case import Case
-from formwork.guide.lowering.nodes import Node, Shape, shape_of
+from formwork.guide.lowering.nodes import NUMBERS, OBJECT, Node, Shape, shape_of
 
 MAX_SPLITS = 400  # for one value, so that a hard field leaves time for the others
 
@@ -55,6 +55,7 @@ class Solver:
 
     def find(self, shape: Shape) -> Find:
         """A smallest value never holds another that would do in its place, so a goal met again counts as empty."""
+        self.tick()
         shape = shape_of(*shape)
         goal = frozenset(shape)
         if goal in self._open:
@@ -111,7 +112,8 @@ class _Search:
                 split.append(narrower)
             if len(split) <= 1:
                 break
-        return first(map(self._explore, min(splits, key=len)))
+        narrowest = min(splits, key=len)
+        return first(map(self._explore, narrowest))
 
     def _unmet(self, branch: _Branch) -> list[Node]:
         if not isinstance(branch.guess, Found):
@@ -123,13 +125,22 @@ class _Search:
         known = set(case.parts)
         for option in options:
             self._solver.tick()
-            if any(node.negated in known for node in option):
+            if any(node.negated in known for node in option) or self._starves_a_member(case, option):
                 continue
             parts = tuple(dict.fromkeys(part for node in option for part in node.parts if part not in known))
             narrower = case.joined(parts)
             if (guess := self._guess(narrower)) is not Miss.EMPTY:
                 choices = tuple(choice for part in parts for choice in self._solver.choices_of(part))
                 yield _Branch(narrower, pending + choices, guess, isinstance(guess, Found) and self._fits(guess.value))
+
+    def _starves_a_member(self, case: Case, option: Shape) -> bool:
+        """An object has two ways to fail for each property. Ruling most out unjoined keeps a wide one linear."""
+        return any(node.keywords.get("type") == OBJECT for node in option) and any(
+            self._solver.find((*case.member(name), member)) is Miss.EMPTY
+            for node in option
+            for name, member in node.keywords.get("properties", {}).items()
+            if node.source is None and (name in case.required or name in node.keywords.get("required", ()))
+        )
 
     def _guess(self, case: Case) -> Find:
         if _contradicts_itself(case):
@@ -145,7 +156,7 @@ class _Search:
     def _by_type(self, case: Case) -> Iterator[Find]:
         words = [None] * ("null" in case.types) + [False, True] * ("boolean" in case.types)
         yield from (Found(word) for word in words if word not in case.excluded("null", "boolean"))
-        if case.types & {"integer", "fraction"}:
+        if case.types & NUMBERS:
             yield find_number(case)
         for kind, find in (("string", find_string), ("array", find_array), ("object", find_object)):
             if kind in case.types:

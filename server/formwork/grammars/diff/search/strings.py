@@ -1,25 +1,25 @@
 """A string that matches some patterns and formats and not others. llguidance decides whether one exists."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import product
 
 from formwork.grammars.diff.search.demands import FAILS, failed
 from formwork.grammars.diff.search.finds import MAX_SIZE, Find, Finder, Found, Miss
+from formwork.grammars.diff.search.walks import RARE_CHARACTERS, walk
 from formwork.guide.closing.samples import sample_of
-from formwork.guide.closing.walker import Walker
 from formwork.guide.lowering.case import Case
 from formwork.guide.lowering.characters import spelled
 from formwork.guide.lowering.formats import EXACT
 from formwork.guide.lowering.nodes import UNMASKED, Node
-from formwork.guide.lowering.strings import quoted, string_terms
+from formwork.guide.lowering.strings import MAX_COUNT, quoted, string_terms
 from formwork.verdict.patterns import pattern_test
 
-MAX_REJECTIONS = 200  # of texts that a grammar allowed and the validator did not
-STRETCHED_PLACES = 40
+CHANGED_PLACES = 40
+TOO_LONG_FOR_A_FORMAT = 300
 PLAIN_SAMPLES = ["a", "", "b", "0", "A", "a b", "(", "{", "é"]
-# The walk tries printable ASCII by itself, and would come to these last.
-RARE_CHARACTERS = ["é", "中", "\n", "\t", "\\"]
+SPOILERS = [*"0A_ %", *RARE_CHARACTERS]
 FORMAT_SAMPLES = {
     "date": "2000-01-01",
     "time": "00:00:00Z",
@@ -38,6 +38,7 @@ FORMAT_SAMPLES = {
 }
 WIDER_FORMATS = {
     "email": {"idn-email"},
+    "ipv4": {"hostname"},
     "uri": {"uri-reference", "iri", "iri-reference"},
     "uri-reference": {"iri-reference"},
     "iri": {"iri-reference"},
@@ -56,33 +57,17 @@ def find_string(case: Case, finder: Finder) -> Find:
     fits = _test_of(case, finder)
     samples = [FORMAT_SAMPLES[name] for name in case.every("format") if name in FORMAT_SAMPLES]
     samples += map(sample_of, case.every("pattern"))
-    text = next(filter(fits, _guesses(samples, least)), None) if least <= MAX_SIZE else None
+    lengths = [least, *([TOO_LONG_FOR_A_FORMAT] if failed(case, "format") else [])] if least <= MAX_SIZE else []
+    text = next((guess for length in lengths for guess in _guesses(samples, length) if fits(guess)), None)
     if text is None:
         unlike = [Node({"notPattern": f"^({EXACT[name]})$"}) for name in failed(case, "format") if name in EXACT]
         terms, _ = string_terms(case.joined(tuple(unlike)))
         if not terms:  # where they are not exact they allow too much, so this is a proof all the same
-            return Miss.EMPTY
+            return Miss.EMPTY if least <= MAX_COUNT else Miss.UNKNOWN
         pieces = [spelled(sample).encode(errors="ignore") for sample in (*samples, *RARE_CHARACTERS) if sample]
         written = least <= MAX_SIZE and walk(f"start: T\nT: {quoted(terms)}", _reading(fits), pieces, finder.tick)
         text = json.loads(written) if written else None
     return Miss.UNKNOWN if text is None else Found(text, 1 + len(text))
-
-
-def walk(grammar: str, wanted: Callable[[str], bool], samples: list[bytes], tick: Callable[[], None]) -> str | None:
-    """A short text of the grammar that is wanted."""
-    walker, rejections = Walker(grammar), 0
-
-    def is_over() -> bool:
-        nonlocal rejections
-        tick()
-        if not walker.may_end:
-            return False
-        if wanted(walker.text.decode()):
-            return True
-        rejections += 1
-        return rejections == MAX_REJECTIONS
-
-    return walker.text.decode() if walker.reach(is_over, samples) and rejections < MAX_REJECTIONS else None
 
 
 def _reading(fits: Callable[[str], bool]) -> Callable[[str], bool]:
@@ -109,11 +94,20 @@ def _test_of(case: Case, finder: Finder) -> Callable[[str], bool]:
 
 
 def _guesses(samples: list[str], least: int) -> Iterator[str]:
-    """Most strings need no automaton. One that is too short is stretched at each of its characters in turn."""
-    for sample in chain(samples, PLAIN_SAMPLES):
-        if (missing := least - len(sample)) <= 0:
-            yield sample
-            continue
-        for place in reversed(range(len(sample))[-STRETCHED_PLACES:]):
-            yield sample[:place] + sample[place] * missing + sample[place:]
-        yield sample + "a" * missing
+    """Most strings need no automaton: a sample will do, stretched or with the one character that a rule objects to."""
+    for sample in (*samples, *PLAIN_SAMPLES):
+        yield from _stretched(sample, least)
+    for sample, character in product(samples, SPOILERS):
+        for place in range(min(len(sample), CHANGED_PLACES) + 1):
+            yield from (sample[:place] + character + sample[place + replaced :] for replaced in (0, 1))
+
+
+def _stretched(sample: str, least: int) -> Iterator[str]:
+    """With each of its short pieces in turn repeated until it is long enough."""
+    if (missing := least - len(sample)) <= 0:
+        yield sample
+        return
+    for width in (1, 2, 3):
+        for place in reversed(range(len(sample) - width + 1)[-CHANGED_PLACES:]):
+            yield sample[:place] + sample[place : place + width] * math.ceil(missing / width) + sample[place:]
+    yield sample + "a" * missing
