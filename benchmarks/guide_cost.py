@@ -21,6 +21,7 @@ from formwork.engine.settings import ModelSettings
 from formwork.engine.steering.steer import steer
 from formwork.errors import ConstraintError
 from formwork.guide import replay
+from formwork.guide.batch import Walk, fill_masks
 from formwork.guide.drafts.budget import MAX_DRAFT, draft_threshold
 from formwork.guide.factory import GuideFactory
 from formwork.guide.lowering import lower_schema
@@ -47,7 +48,7 @@ class Oracle:
         self.building += time.thread_time() - began
         while (start := len(guide.tokens)) < len(self.answer):
             draft = guide.draft(MAX_DRAFT, THRESHOLD)
-            guide.fill_masks(guide.vocabulary.new_masks(len(draft) + 1), draft)
+            fill_masks([Walk(guide, draft)])
             self.passes += 1
             for token, drafted in zip(self.answer[start : start + len(draft) + 1], [*draft, None], strict=False):
                 if not guide.accept(token):

@@ -7,9 +7,10 @@ from transformers import Qwen3Config
 
 from formwork.app.settings import load_settings
 from formwork.engine import placement
+from formwork.engine.footprint import GIB
 from formwork.engine.settings import ModelSettings
 from formwork.engine.vllm.arguments import check_arguments, engine_arguments, environment, obstacle_to_drafts
-from formwork.engine.vllm.memory import GIB, WORKING_BYTES, least_bytes, memory_arguments
+from formwork.engine.vllm.memory import WORKING_BYTES, least_bytes, memory_arguments
 from formwork.errors import StartupError
 
 QWEN3 = {"vocab_size": 151936, "head_dim": 128, "num_key_value_heads": 8}

@@ -20,7 +20,7 @@ class ModelSettings(BaseModel):
     model: str  # a name on the Hugging Face hub, or a folder
     revision: str | None = None
     engine: Literal["auto", "embedded", "vllm"] = "auto"
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     drafts: bool = True
     mask_backend: Literal["llguidance", "outlines"] = "llguidance"

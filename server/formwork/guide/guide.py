@@ -1,8 +1,7 @@
 """Steers one request: says which tokens may come next, and which probably will."""
 
-from collections.abc import Sequence
-
 from formwork.guide.drafts.drafter import Drafter
+from formwork.guide.llguidance_matcher import MaskQueue
 from formwork.guide.matcher import AnyText, Matcher
 from formwork.guide.vocabulary import Mask, Vocabulary, allow_only
 from formwork.job import Finish
@@ -29,14 +28,11 @@ class Guide:
         else:
             self._matcher.fill_mask(mask)
 
-    def fill_masks(self, masks: Mask, draft: Sequence[int]) -> None:
-        """Fill a row for the next token, and one after each token of a draft that this guide gave."""
-        self.fill_mask(masks[0])
-        start = len(self.tokens)
-        for token, mask in zip(draft, masks[1:], strict=True):
-            self.accept(token)
-            self.fill_mask(mask)
-        self.rollback(len(self.tokens) - start)
+    def queue_mask(self, queue: MaskQueue, row: int) -> None:
+        if self.finish:
+            self.fill_mask(queue.masks[row])
+        else:
+            queue.add(self._matcher, row)
 
     def accept(self, token: int) -> bool:
         """Take the token, or refuse it and stay as before."""

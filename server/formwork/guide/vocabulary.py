@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from llguidance import LLTokenizer
@@ -22,6 +23,8 @@ class Vocabulary:
         self.pieces = [
             b"" if tokenizer.is_special_token(token) else tokenizer.decode_bytes([token]) for token in range(self.size)
         ]
+        # Drafts ask for the same spans again and again.
+        self.first_token = lru_cache(1 << 15)(lambda text: next(iter(self.encode(text)), None))
 
     def decode(self, tokens: Iterable[int]) -> bytes:
         return b"".join(map(self.pieces.__getitem__, tokens))

@@ -44,6 +44,9 @@ def save_model(config, folder):
     """Returns the model as transformers runs it, and as the engine loads it."""
     torch.manual_seed(0)
     stock = AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
+    for name, parameter in stock.named_parameters():
+        if parameter.ndim == 1 and "vision" not in name:  # norms and biases start as ones and zeros, which hide faults
+            parameter.data += torch.randn_like(parameter) * 0.2
     stock.save_pretrained(folder)
     settings = ModelSettings(model=str(folder), dtype="float32", device="cuda" if torch.cuda.is_available() else "cpu")
     return stock, load_model(settings, AutoConfig.from_pretrained(folder))

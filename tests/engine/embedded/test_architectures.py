@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from formwork.engine.embedded import loader
 from formwork.engine.embedded.loader import ARCHITECTURES, check_architecture, load_model, longest_context
 from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
-from tests.engine.embedded.rig import TINY, Rig, request, save_model, tiny_config
+from tests.engine.embedded.rig import BYTES, TINY, Rig, request, save_model, tiny_config
 
 MIXED_LAYERS = {"sliding_window": 9, "layer_types": ["sliding_attention", "full_attention"]}
 # Each turns on what sets the architecture apart.
@@ -85,3 +86,30 @@ def test_longrope_is_served_only_where_its_frequencies_are_fixed():
 def test_a_cpu_gets_bfloat16_only_if_it_has_the_instructions(monkeypatch, native, dtype):
     monkeypatch.setattr(loader, "has_bfloat16_instructions", lambda: native)
     assert loader.fastest_dtype(torch.device("cpu"), torch.bfloat16) == dtype
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "int8"])
+@pytest.mark.parametrize("model_type", ARCHITECTURES)
+def test_a_lower_precision_gives_nearly_the_same_scores(model_type, dtype, tmp_path):
+    if dtype == "int8" and not loader.has_int8_instructions():
+        pytest.skip("this processor has no VNNI")
+    config = config_of(model_type)
+    stock, _ = save_model(config, tmp_path)
+    prompt = list(b"A prompt that is longer than the window.")
+    rig = Rig(load_model(ModelSettings(model=str(tmp_path), dtype=dtype, device="cpu"), config))
+    [answer] = rig.run(replace(request(prompt, 1), logprobs=BYTES.size))
+    exact = stock(torch.tensor([prompt])).logits[0, -1].log_softmax(-1).detach()
+    scores = torch.tensor([score for _, score in sorted(answer.last.scores[0].rivals)])
+    assert (scores - exact).std() < 0.15 * exact.std()
+
+
+def test_int8_is_refused_where_it_would_overflow(monkeypatch):
+    monkeypatch.setattr(loader, "has_int8_instructions", lambda: False)
+    with pytest.raises(StartupError, match="VNNI"):
+        load_model(ModelSettings(model="any", dtype="int8", device="cpu"), tiny_config("llama"))
+
+
+def test_a_model_that_the_memory_cannot_hold_is_refused_before_it_loads():
+    config = tiny_config("llama", hidden_size=1 << 20, intermediate_size=1 << 21)
+    with pytest.raises(StartupError, match=r"need 49\d\d\d\.\d GiB of memory, but [\d.]+ GiB is free"):
+        load_model(ModelSettings(model="any", dtype="float32", device="cpu"), config)

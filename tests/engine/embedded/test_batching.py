@@ -83,7 +83,7 @@ def test_a_document_that_ends_on_its_last_token_is_not_cut(model, budget, finish
     assert (len(answer.tokens), answer.last.finish) == (budget, finish)
 
 
-@pytest.mark.parametrize("method", ["draft", "fill_masks", "learn"])
+@pytest.mark.parametrize("method", ["draft", "queue_mask", "learn"])
 def test_a_guide_that_throws_fails_its_own_request_alone(model, method):
     rig = Rig(model)
     setattr(rig.add(request(b"one", regex="[a-z]+", drafts=False)).guide, method, lambda *_: 1 / 0)

@@ -1,19 +1,13 @@
 """Attention for a packed pass over the KV store, plugged into transformers' own model classes."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 IMPLEMENTATION = "formwork_packed"
-# The padding, in query-key pairs, that costs as much as one more attention call.
-CALL_COST = {"cpu": 1_000, "cuda": 500_000}
-# Bounds the copy of keys and values that one call makes.
-MAX_GATHERED_SLOTS = 65_536
 
 
 @dataclass(frozen=True)
@@ -25,68 +19,18 @@ class Segment:
     slots: list[int]
 
 
-class Group:
-    """Segments of like size, padded to one shape so that one call serves them."""
+class PackedPass(Protocol):
+    """What every layer needs to know of a pass. The store is (layer, slot, key head, key then value features)."""
 
-    def __init__(self, segments: list[Segment], device: torch.device) -> None:
-        counts = np.array([[segment.count] for segment in segments])
-        lengths = np.array([[len(segment.slots)] for segment in segments])
-        steps = np.arange(counts.max())
-        # Padding repeats a sequence's own last query and slot, so nothing of another can reach it, not even a NaN.
-        offsets = np.minimum(steps, counts - 1)
-        slots = np.empty((len(segments), lengths.max()), dtype=np.int64)
-        for row, segment in zip(slots, segments, strict=True):
-            row[: len(segment.slots)], row[len(segment.slots) :] = segment.slots, segment.slots[-1]
-        self.size, self.width = offsets.shape
-        self.rows = torch.from_numpy(offsets + [[segment.start] for segment in segments]).flatten().to(device)
-        self.real = (steps < counts).flatten()
-        self.slots = torch.from_numpy(slots).flatten().to(device)
-        positions = torch.from_numpy(lengths - counts + offsets).to(device)
-        self._distances = positions[:, None, :, None] - torch.arange(slots.shape[1], device=device)
-        self._biases: dict[int | None, Tensor] = {}
+    def attend(self, layer: int, heads: Tensor, scale: float, window: int | None, softcap: float | None) -> Tensor:
+        """Store the keys and values, and return each query's output, to which no other sequence may contribute.
 
-    def bias(self, window: int | None, heads_per_key: int, dtype: torch.dtype) -> Tensor:
-        if window not in self._biases:
-            hidden = self._distances < 0
-            if window:
-                hidden |= self._distances >= window
-            bias = torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, -torch.inf)
-            self._biases[window] = bias.repeat_interleave(heads_per_key, dim=2)
-        return self._biases[window]
+        `heads` is contiguous, and shaped (position, query then key then value heads, feature).
+        """
 
 
-@dataclass
-class PackedPass:
-    """What every layer needs to know of a pass."""
-
-    store: Tensor  # layer, slot, key or value, head, feature
-    segments: list[Segment]
-    groups: list[Group] = field(init=False)
-
-    def __post_init__(self) -> None:
-        device = self.store.device
-        self.groups = [Group(members, device) for members in _grouped(self.segments, CALL_COST[device.type])]
-        new_slots = [slot for segment in self.segments for slot in segment.slots[-segment.count :]]
-        self.new_slots = torch.tensor(new_slots, device=device)
-        real = np.concatenate([group.real for group in self.groups])
-        rows = torch.cat([group.rows for group in self.groups])
-        kept = torch.from_numpy(real.nonzero()[0]).to(device)
-        self.unpadding = kept[rows[kept].argsort()]
-
-
-def _grouped(segments: list[Segment], call_cost: int) -> list[list[Segment]]:
-    groups: list[list[Segment]] = []
-    width = length = 0
-    for segment in sorted(segments, key=lambda segment: (segment.count, len(segment.slots))):
-        size = len(groups[-1]) if groups else 0
-        longest = max(length, len(segment.slots))
-        padding = (size + 1) * segment.count * longest - size * width * length - segment.count * len(segment.slots)
-        if not groups or padding > call_cost or (size + 1) * longest > MAX_GATHERED_SLOTS:
-            groups.append([])
-            longest = len(segment.slots)
-        groups[-1].append(segment)
-        width, length = segment.count, longest
-    return groups
+def new_slots(segments: list[Segment]) -> list[int]:
+    return [slot for segment in segments for slot in segment.slots[-segment.count :]]
 
 
 def packed_attention(
@@ -103,27 +47,8 @@ def packed_attention(
     **_: Any,
 ) -> tuple[Tensor, None]:
     """Takes tensors shaped (1, head, position, feature), as transformers' attention interface has them."""
-    store = packed.store[module.layer_idx]
-    store.index_copy_(0, packed.new_slots, torch.cat((key, value)).permute(2, 0, 1, 3))
-    key_heads, features = store.shape[2:]
-    heads_per_key = query.shape[1] // key_heads
-    # Heads that share a key head become further queries of it, so that keys are read once.
-    queries = torch.unflatten(query[0], 0, (key_heads, heads_per_key)).transpose(1, 2)
-    outputs = []
-    for group in packed.groups:
-        own = queries.index_select(1, group.rows).view(key_heads, group.size, -1, features).transpose(0, 1)
-        past = store.index_select(0, group.slots).view(group.size, -1, 2, key_heads, features)
-        keys, values = past.permute(2, 0, 3, 1, 4).unbind()
-        output = _attend(own, keys, values, group.bias(sliding_window, heads_per_key, query.dtype), scaling, softcap)
-        outputs.append(torch.unflatten(output, 2, (-1, heads_per_key)).transpose(1, 2).flatten(0, 1))
-    return torch.cat(outputs).index_select(0, packed.unpadding)[None], None
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, scale: float, softcap: float | None) -> Tensor:
-    if softcap is None:
-        return scaled_dot_product_attention(query, key, value, bias, scale=scale)
-    scores = torch.tanh(query @ key.mT * (scale / softcap)) * softcap + bias
-    return scores.softmax(-1, dtype=torch.float32).to(value.dtype) @ value
+    heads = torch.cat([part[0].transpose(0, 1) for part in (query, key, value)], dim=1).contiguous()
+    return packed.attend(module.layer_idx, heads, scaling, sliding_window, softcap)[None], None
 
 
 AttentionInterface.register(IMPLEMENTATION, packed_attention)

@@ -11,6 +11,7 @@ from formwork.engine.embedded.runner import Runner
 from formwork.engine.embedded.scheduler import Scheduler
 from formwork.engine.embedded.sequence import Sequence
 from formwork.engine.process.link import Progress, reportable
+from formwork.guide.batch import Walk, fill_masks
 from formwork.guide.drafts.budget import MAX_DRAFT, draft_threshold
 
 # Prompt tokens in one pass: enough to fill the processor, and few enough that running answers keep moving.
@@ -46,17 +47,30 @@ class Batcher:
 
     def _schedule(self) -> list[Feed]:
         plan = self._scheduler.plan()
-        spare_slots = self._scheduler.spare_slots
-        threshold = draft_threshold(len(plan), self._runner.device.type)
+        walks = self._draft([sequence for sequence, count in plan if count == sequence.unfed], len(plan))
+        masks = dict(zip(walks, fill_masks(list(walks.values())), strict=True))
         feeds = []
         for sequence, count in plan:
-            with self._failing(sequence):
-                if count == sequence.unfed:
-                    sequence.draft = sequence.guide.draft(min(MAX_DRAFT, sequence.room - 1, spare_slots), threshold)
-                    spare_slots -= len(sequence.draft)
-                feeds.append(Feed(sequence, count))
-                self._scheduler.make_room(sequence, len(feeds[-1].tokens))
+            if sequence.id in self._sequences:
+                with self._failing(sequence):
+                    if sequence in walks and (error := walks[sequence].error):
+                        raise error
+                    feeds.append(Feed(sequence, count, masks.get(sequence)))
+                    self._scheduler.make_room(sequence, len(feeds[-1].tokens))
         return feeds
+
+    def _draft(self, choosing: list[Sequence], running: int) -> dict[Sequence, Walk]:
+        """Give each a draft, and return the walks of those that need masks."""
+        spare_slots = self._scheduler.spare_slots
+        threshold = draft_threshold(running, self._runner.device.type)
+        walks = {}
+        for sequence in choosing:
+            with self._failing(sequence):
+                sequence.draft = sequence.guide.draft(min(MAX_DRAFT, sequence.room - 1, spare_slots), threshold)
+                spare_slots -= len(sequence.draft)
+                if sequence.guide.constrains:
+                    walks[sequence] = Walk(sequence.guide, sequence.draft)
+        return walks
 
     def _run(self, feeds: list[Feed]) -> None:
         sampled = []

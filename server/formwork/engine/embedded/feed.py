@@ -16,16 +16,14 @@ class Feed:
     Where the mask leaves one token, the choice is known before the pass and needs no logits.
     """
 
-    def __init__(self, sequence: Sequence, count: int) -> None:
+    def __init__(self, sequence: Sequence, count: int, masks: Mask | None) -> None:
         self.sequence = sequence
-        guide, start = sequence.guide, len(sequence.slots)
+        start = len(sequence.slots)
         self.tokens = sequence.tokens[start : start + count] + sequence.draft
         self._forced: list[int | None] = [None] * (len(sequence.draft) + 1) if count == sequence.unfed else []
-        self._masks: Mask | None = None
-        if self._forced and guide.constrains:
-            self._masks = guide.vocabulary.new_masks(len(self._forced))
-            guide.fill_masks(self._masks, sequence.draft)
-            self._forced = [sole_token(mask) for mask in self._masks]
+        self._masks = masks
+        if masks is not None:
+            self._forced = [sole_token(mask) for mask in masks]
         self._open = [depth for depth, token in enumerate(self._forced) if token is None]
         self.wanted = [count - 1 + depth for depth in self._open]  # the offsets in `tokens` that need logits
 

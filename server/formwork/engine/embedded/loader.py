@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import psutil
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
 
 from formwork.engine.checkpoint import loading
 from formwork.engine.embedded.attention import IMPLEMENTATION
-from formwork.engine.embedded.prepack import gains_from_prepacking, has_bfloat16_instructions, prepack
+from formwork.engine.embedded.cpu.int8 import has_int8_instructions
+from formwork.engine.embedded.cpu.prepack import has_bfloat16_instructions
+from formwork.engine.embedded.cpu.rebuild import rebuild
+from formwork.engine.footprint import GIB, weight_bytes
 from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
 
@@ -35,10 +39,11 @@ def load_model(settings: ModelSettings, config: PreTrainedConfig) -> PreTrainedM
     device = _device(settings.device)
     dtype = fastest_dtype(device, config.dtype) if settings.dtype == "auto" else getattr(torch, settings.dtype)
     with loading():
+        _check_device(device, dtype, config)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             settings.model,
             revision=settings.revision,
-            dtype=dtype,
+            dtype="auto" if dtype == torch.int8 else dtype,
             attn_implementation={"text_config": IMPLEMENTATION} if config.sub_configs else IMPLEMENTATION,
             trust_remote_code=False,
             output_loading_info=True,
@@ -46,9 +51,10 @@ def load_model(settings: ModelSettings, config: PreTrainedConfig) -> PreTrainedM
         model: PreTrainedModel = loaded[0]
         if missing := sorted(loaded[1]["missing_keys"]):  # transformers would fill them with random numbers
             raise StartupError(f"its files lack {len(missing)} weights, such as {missing[0]}")
-        torch.nn.Module.to(model, device)
-        if gains_from_prepacking(device, dtype):
-            prepack(model)
+        if device.type == "cpu":
+            rebuild(model, dtype)
+        else:
+            torch.nn.Module.to(model, device)
     return model
 
 
@@ -81,6 +87,18 @@ def fastest_dtype(device: torch.device, trained_in: torch.dtype | str | None) ->
     if trained_in == torch.float16:
         return torch.float16
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+
+
+def _check_device(device: torch.device, dtype: torch.dtype, config: PreTrainedConfig) -> None:
+    if dtype == torch.int8 and not (device.type == "cpu" and has_int8_instructions()):
+        raise StartupError("int8 needs an x86 CPU with VNNI instructions; choose another `dtype`")
+    if device.type != "cpu":
+        return
+    need, free = weight_bytes(config, dtype.itemsize) / GIB, psutil.virtual_memory().available / GIB
+    if need > free:
+        raise StartupError(
+            f"its weights need {need:.1f} GiB of memory, but {free:.1f} GiB is free; choose a smaller model or `dtype`"
+        )
 
 
 def _device(name: str) -> torch.device:

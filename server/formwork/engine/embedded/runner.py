@@ -5,8 +5,10 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from formwork.engine.checkpoint import loading
-from formwork.engine.embedded.attention import PackedPass, Segment
+from formwork.engine.embedded.attention import Segment
+from formwork.engine.embedded.cpu.tiled import TiledPass, can_tile
 from formwork.engine.embedded.feed import Feed
+from formwork.engine.embedded.padded import PaddedPass
 from formwork.errors import StartupError
 
 
@@ -17,13 +19,18 @@ class Runner:
         self.device, self.dtype = embeddings.device, embeddings.dtype
         config = model.config.get_text_config()
         features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        slot = torch.Size((2, config.num_key_value_heads, features))
-        self.slot_count: int = store_bytes // (config.num_hidden_layers * slot.numel() * self.dtype.itemsize)
+        layers, key_heads = config.num_hidden_layers, config.num_key_value_heads
+        self.slot_count: int = store_bytes // (layers * key_heads * 2 * features * self.dtype.itemsize)
         if self.slot_count < 2:
             raise StartupError("the KV store has no room for a request; raise `kv_cache_gb`")
+        tiled = can_tile(self.device, self.dtype, features)
+        self._pass = TiledPass if tiled else PaddedPass
+        self._heads_per_key = config.num_attention_heads // key_heads
         with loading():
-            shape = (config.num_hidden_layers, self.slot_count, *slot)
-            self._store = torch.empty(shape, dtype=self.dtype, device=self.device)
+            shape = (layers, self.slot_count, key_heads, 2 * features)
+            order = (0, 2, 1, 3) if tiled else (0, 1, 2, 3)  # a tile reads one head of slot after slot
+            self._store = torch.empty_permuted(shape, order, dtype=self.dtype, device=self.device)
+            self._forward([0], [0], [0], [Segment(0, 1, [0])])  # so that no request waits for a kernel to compile
 
     def run(self, feeds: list[Feed]) -> tuple[Tensor, ...]:
         """Return each feed's logits at its `wanted` offsets. Other positions never reach the output layer."""
@@ -37,11 +44,16 @@ class Runner:
             rows += [len(tokens) + offset for offset in feed.wanted]
             positions += range(len(slots) - len(feed.tokens), len(slots))
             tokens += feed.tokens
+        logits = self._forward(tokens, positions, rows, segments)
+        return torch.split(logits, [len(feed.wanted) for feed in feeds])
+
+    @torch.inference_mode()
+    def _forward(self, tokens: list[int], positions: list[int], rows: list[int], segments: list[Segment]) -> Tensor:
         logits: Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self.device),
             position_ids=torch.tensor([positions], device=self.device),
             logits_to_keep=torch.tensor(rows, dtype=torch.int64, device=self.device),
             use_cache=False,
-            packed=PackedPass(self._store, segments),
+            packed=self._pass(self._store, segments, self._heads_per_key),
         ).logits
-        return torch.split(logits[0].float(), [len(feed.wanted) for feed in feeds])
+        return logits[0].float()

@@ -77,6 +77,8 @@ def _count(given: Mapping[str, Any], name: str) -> int:
 def check_arguments(settings: ModelSettings) -> None:
     """Refuse each argument under which the masks might not hold."""
     given = settings.vllm
+    if settings.dtype == "int8":
+        raise StartupError("int8 is for the embedded engine; give vLLM a quantized model, or set `vllm.quantization`")
     for name in given:
         if name in OWN_SETTINGS:
             raise StartupError(f"`vllm.{name}` cannot be set; use the model's `{OWN_SETTINGS[name]}` setting")

@@ -11,7 +11,9 @@ from formwork.engine.decoder import Update
 from formwork.engine.process.link import reportable
 from formwork.engine.vllm.messages import Failure, Receipt, Ticket
 from formwork.errors import EngineError
+from formwork.guide.batch import Walk
 from formwork.guide.factory import GuideFactory
+from formwork.guide.vocabulary import Mask
 from formwork.job import Usage
 
 PADDING = -1  # vLLM's mark for an empty position in a draft
@@ -28,30 +30,51 @@ class GuideGrammar(StructuredOutputGrammar):
         self._prompt_tokens = len(prompt)
         self._max_tokens = max_tokens
         self._written = self._passes = self._drafted = self._accepted = 0
-        [self._mask] = guides.vocabulary.new_masks(1)
+        self._masks: Mask | None = None
+        self._depth = 0
         with self._guarded():
             self._ticket = Ticket.unpack(extra_args)
             self._guide = guides.build(self._ticket.guide, prompt)
+
+    def walk(self, draft: Sequence[int]) -> Walk | None:
+        return None if self._failure else Walk(self._guide, list(takewhile(lambda token: token != PADDING, draft)))
+
+    @contextmanager
+    def walked(self, walk: Walk, masks: Mask) -> Iterator[None]:
+        """Inside, vLLM's own walk through the draft, one request after another, only copies these masks."""
+        with self._guarded():
+            if walk.error:
+                raise walk.error
+        self._masks, self._depth = masks, 0
+        try:
+            yield
+        finally:
+            self._masks = None
 
     def fill_bitmask(self, bitmask: Tensor, batch_index: int) -> None:
         row = bitmask.numpy()[batch_index]
         if not self._failure:
             with self._guarded():
-                self._guide.fill_mask(self._mask)
-                row[:] = self._mask[: len(row)]  # a tokenizer may have tokens that its model lacks
+                if self._masks is None:
+                    raise EngineError("vLLM asked for a mask outside a step.")
+                row[:] = self._masks[self._depth, : len(row)]  # a tokenizer may have tokens that its model lacks
         if self._failure:
             row.fill(-1)
 
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
         """vLLM offers only what the guide drafted or its masks allowed, so a refusal is a failure."""
-        if not self._failure:
+        if self._masks is not None:
+            self._depth += len(tokens)
+        elif not self._failure:
             with self._guarded():
                 if not all(map(self._guide.accept, tokens)):
                     raise EngineError("vLLM sampled a token that the guide's mask had barred.")
         return True
 
     def rollback(self, num_tokens: int) -> None:
-        if not self._failure:
+        if self._masks is not None:
+            self._depth -= num_tokens
+        elif not self._failure:
             with self._guarded():
                 self._guide.rollback(num_tokens)
 

@@ -10,10 +10,11 @@ from vllm.platforms import current_platform
 from vllm.usage.usage_lib import UsageContext
 from vllm.v1.engine.async_llm import AsyncLLM
 
+from formwork.engine.footprint import GIB
 from formwork.engine.settings import Placed
 from formwork.engine.vllm.arguments import Layout, engine_arguments
 from formwork.engine.vllm.builds import Build
-from formwork.engine.vllm.memory import GIB, memory_arguments
+from formwork.engine.vllm.memory import memory_arguments
 from formwork.engine.vllm.messages import Setup
 from formwork.errors import StartupError
 

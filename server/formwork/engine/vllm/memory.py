@@ -1,21 +1,18 @@
 """Shares out a GPU's memory between the models on it, from their configurations alone."""
 
-import json
 import logging
-import re
 from collections.abc import Sequence
 
-import torch
-from transformers import AutoConfig, AutoModel, PreTrainedConfig
+from transformers import AutoConfig, PreTrainedConfig
 
 from formwork.engine.checkpoint import loading
+from formwork.engine.footprint import GIB, weight_bytes
 from formwork.engine.settings import ModelSettings
 from formwork.engine.vllm.arguments import Layout
 from formwork.errors import StartupError
 
 log = logging.getLogger(__name__)
 
-GIB = 2**30
 # What vLLM counts leaves out each process's CUDA context, so the shares of one GPU add up to no more than this.
 USABLE_SHARE = 0.9
 WORKING_BYTES = 2 * GIB  # activations, logits and CUDA graphs
@@ -49,7 +46,7 @@ def least_bytes(settings: ModelSettings) -> int:
     with loading():
         config = AutoConfig.from_pretrained(settings.model, revision=settings.revision, trust_remote_code=False)
         width = 4 if settings.dtype == "float32" else 2
-        weights = _weight_bytes(config, width, settings.vllm.get("quantization"))
+        weights = weight_bytes(config, width, settings.vllm.get("quantization"))
     cache = settings.kv_cache_gb * GIB if settings.engine == "embedded" else LEAST_KV_TOKENS * _kv_width(config) * width
     return int((weights + cache) / Layout.of(settings).shards) + WORKING_BYTES
 
@@ -60,22 +57,6 @@ def _need_if_known(settings: ModelSettings) -> int:
     except StartupError as error:
         log.warning("No GPU memory is set aside for %s: %s", settings.model, error)
         return 0
-
-
-def _weight_bytes(config: PreTrainedConfig, width: int, quantization: str | None) -> float:
-    with torch.device("meta"):
-        body = AutoModel.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
-    table: int = body.get_input_embeddings().weight.numel()
-    layers: int = body.num_parameters() - table
-    tables = 1 if getattr(config, "tie_word_embeddings", False) else 2
-    scheme = getattr(config, "quantization_config", None) or quantization
-    return tables * table * width + layers * (_bits(json.dumps(scheme)) / 8 if scheme else width)
-
-
-def _bits(scheme: str) -> int:
-    """Each method spells its width in its own way. In doubt this guesses low, to refuse nothing that fits."""
-    stated = [int(bits) for bits in re.findall(r'"(?:num_)?bits": (\d+)', scheme)]
-    return min(stated, default=8 if "fp8" in scheme.lower() and "fp4" not in scheme.lower() else 4)
 
 
 def _kv_width(config: PreTrainedConfig) -> int:

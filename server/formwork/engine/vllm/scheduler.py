@@ -1,6 +1,7 @@
 """vLLM's scheduler, with a guide for each request. It runs in vLLM's engine core process."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any
 
 from vllm.platforms import current_platform
@@ -15,6 +16,7 @@ from formwork.engine.checkpoint import Checkpoint
 from formwork.engine.settings import ModelSettings
 from formwork.engine.vllm.grammar import GuideGrammar
 from formwork.engine.vllm.messages import Setup
+from formwork.guide.batch import fill_masks
 from formwork.guide.drafts.budget import draft_threshold
 from formwork.guide.factory import COMPILING_THREADS, GuideFactory
 
@@ -36,15 +38,23 @@ class GuidedScheduler(Scheduler):
     def update_draft_token_ids(self, draft_token_ids: DraftTokenIds) -> None:
         """Drop the drafts of vLLM's own proposer."""
 
+    def get_grammar_bitmask(self, scheduler_output: SchedulerOutput) -> Any:
+        """vLLM fills masks on one thread when there are drafts, so they are all filled first."""
+        drafts = scheduler_output.scheduled_spec_decode_tokens
+        walks = {
+            grammar: walk
+            for request_id, grammar in self._grammars(scheduler_output).items()
+            if (walk := grammar.walk(drafts.get(request_id, ())))
+        }
+        with ExitStack() as stack:
+            for (grammar, walk), masks in zip(walks.items(), fill_masks(list(walks.values())), strict=True):
+                stack.enter_context(grammar.walked(walk, masks))
+            return super().get_grammar_bitmask(scheduler_output)
+
     def update_from_output(
         self, scheduler_output: SchedulerOutput, model_runner_output: ModelRunnerOutput
     ) -> dict[int, EngineCoreOutputs]:
-        # Taken first, as vLLM forgets a request that reaches its length.
-        grammars: dict[str, GuideGrammar] = {
-            request_id: request.structured_output_request.grammar
-            for request_id in scheduler_output.num_scheduled_tokens
-            if (request := self.requests.get(request_id))
-        }
+        grammars = self._grammars(scheduler_output)  # first, as vLLM forgets a request that reaches its length
         for grammar in grammars.values():
             grammar.note_pass()
         by_client: dict[int, EngineCoreOutputs] = super().update_from_output(scheduler_output, model_runner_output)
@@ -54,6 +64,13 @@ class GuidedScheduler(Scheduler):
                     draft = scheduler_output.scheduled_spec_decode_tokens.get(output.request_id, ())
                     self._advance(grammars[output.request_id], draft, output)
         return by_client
+
+    def _grammars(self, scheduler_output: SchedulerOutput) -> dict[str, GuideGrammar]:
+        return {
+            request_id: request.structured_output_request.grammar
+            for request_id in scheduler_output.num_scheduled_tokens
+            if (request := self.requests.get(request_id))
+        }
 
     def _advance(self, grammar: GuideGrammar, draft: list[int], output: EngineCoreOutput) -> None:
         grammar.settle(draft, output.new_token_ids)

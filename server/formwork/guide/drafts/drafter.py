@@ -69,8 +69,7 @@ class Drafter:
         # A long match with an example's keys says little of the value that has just begun.
         if not self._span or min(self._span.length, len(content or self._text)) < TRUSTED_LENGTH:
             self._span = self._spans.find(self._text, content)
-        tokens = self._vocabulary.encode(self._span.ahead(LOOKAHEAD)) if self._span else []
-        return tokens[0] if tokens else None
+        return self._vocabulary.first_token(self._span.ahead(LOOKAHEAD)) if self._span else None
 
     def _situations(self, copied: int | None) -> tuple[Hashable, ...]:
         """Ever narrower descriptions of where the answer stands. Only the broad ones span a tenant's grammars."""

@@ -8,7 +8,7 @@ class PrepackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), None)
-        self._bias = None if linear.bias is None else linear.bias.detach()
+        self._bias = None if linear.bias is None else linear.bias.detach().clone()
         self._multiply = torch.ops.mkldnn._linear_pointwise.default
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -16,8 +16,8 @@ class PrepackedLinear(nn.Module):
         return outputs
 
 
-def gains_from_prepacking(device: torch.device, dtype: torch.dtype) -> bool:
-    if device.type != "cpu" or not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+def gains_from_prepacking(dtype: torch.dtype) -> bool:
+    if not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
         return False
     if dtype == torch.bfloat16:
         return has_bfloat16_instructions()
@@ -27,11 +27,3 @@ def gains_from_prepacking(device: torch.device, dtype: torch.dtype) -> bool:
 def has_bfloat16_instructions() -> bool:
     """Without them bfloat16 is emulated, and slower than float32."""
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def prepack(module: nn.Module) -> None:
-    for name, child in list(module.named_children()):
-        if type(child) is nn.Linear:
-            setattr(module, name, PrepackedLinear(child))
-        else:
-            prepack(child)
