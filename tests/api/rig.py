@@ -72,3 +72,9 @@ async def chat(http, stream=False, **body):
         calls[-1] = (calls[-1][0], calls[-1][1] + call["function"]["arguments"])
     content, thinking = ("".join(message.get(name) or "" for message in said) for name in ("content", "reasoning"))
     return content, thinking, calls, events[-1].get("error", {}).get("code") or choices[-1]["finish_reason"]
+
+
+async def until(condition):
+    async with asyncio.timeout(120):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)

@@ -34,7 +34,7 @@ class ChoicesReply(ABC):
         """The own fields of a choice in each chunk that the delta makes. An empty delta makes one or more too."""
 
     def whole(self, answers: Sequence[Answer]) -> Json:
-        total = overall(answers, self._per_prompt)
+        total = self._total(answers)
         choices = [self._said(answer) | self._ending(index, answer) for index, answer in enumerate(answers)]
         head = self._head(self.whole_kind, total.model)
         return {**head, "choices": choices, "usage": _usage(total.usage), "formwork": facts(total)}
@@ -47,7 +47,7 @@ class ChoicesReply(ABC):
         ]
         if isinstance(item, Answer):
             self._answers[choice] = item
-            total = overall([answer for _, answer in sorted(self._answers.items())], self._per_prompt)
+            total = self._total([answer for _, answer in sorted(self._answers.items())])
             chunks[-1]["choices"][0] |= self._ending(choice, item)
             chunks[-1]["formwork"] = facts(total)
             if self._include_usage and len(self._answers) == self._count:
@@ -58,6 +58,9 @@ class ChoicesReply(ABC):
 
     def failure(self, error: Exception) -> bytes:
         return event(error_body(error))
+
+    def _total(self, answers: Sequence[Answer]) -> Answer:
+        return answers[0] if len(answers) == 1 else overall(answers, self._per_prompt)
 
     def _ending(self, choice: int, answer: Answer) -> Json:
         ending = {"index": choice, "finish_reason": "tool_calls" if passed_calls(answer) else answer.finish_reason}

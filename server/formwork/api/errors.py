@@ -55,7 +55,7 @@ def error_body(error: Exception) -> dict[str, Any]:
 
 
 def error_response(error: Exception) -> JSONResponse:
-    headers = {"x-request-id": request} if (request := request_id.get()) else {}
+    headers = _identity()
     if isinstance(error, errors.OverloadedError | errors.RateLimitError):
         headers["retry-after"] = str(math.ceil(error.retry_after))
     elif isinstance(error, errors.AuthenticationError):
@@ -80,7 +80,8 @@ def install_error_handlers(app: FastAPI) -> None:
         if isinstance(error.__cause__, errors.FormworkError):  # FastAPI wraps whatever reading the body raises
             return error_response(error.__cause__)
         message = f"{error.detail}: {request.method} {request.url.path}"
-        return JSONResponse(_body(error.status_code, message, "invalid_request"), error.status_code, error.headers)
+        headers = _identity() | dict(error.headers or {})
+        return JSONResponse(_body(error.status_code, message, "invalid_request"), error.status_code, headers)
 
 
 def request_error(place: Sequence[str | int], problem: Mapping[str, Any]) -> errors.RequestError:
@@ -88,6 +89,10 @@ def request_error(place: Sequence[str | int], problem: Mapping[str, Any]) -> err
     param = ".".join(str(step)[:200] for step in place)
     cause = "Formwork does not support this field" if problem["type"] == "extra_forbidden" else problem["msg"]
     return errors.RequestError(f"{param or 'The body'}: {cause.removeprefix('Value error, ')}.", param or None)
+
+
+def _identity() -> dict[str, str]:
+    return {"x-request-id": request} if (request := request_id.get()) else {}
 
 
 def _status(error: Exception) -> int:

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 
 from formwork.api.constraints import ConstraintFields, ResponseFormat
 from formwork.api.messages import Messages, conversation
-from formwork.api.wire import Wire, agreed, one_or_more
+from formwork.api.wire import Wire, agreed, at_most, one_or_more
 from formwork.ask import Ask, Level, Mode
 from formwork.constraint import Constraint
 from formwork.errors import RequestError
@@ -29,11 +29,11 @@ class Extensions(Wire):
     task: Tag | None = None
     prompt_version: Tag | None = None
     deadline_ms: Annotated[int, Field(gt=0, le=86_400_000)] | None = None
-    ladder: Annotated[tuple[Level, ...], Field(min_length=1, max_length=4)] | None = None
+    ladder: Annotated[tuple[Level, ...], Field(min_length=1, max_length=4, fail_fast=True)] | None = None
     retry: bool = True
     fallback_messages: Messages | None = None
     show_schema: bool = True
-    fail: frozenset[Level] = frozenset()
+    fail: frozenset[Level] = Field(default=frozenset(), fail_fast=True)
 
 
 class StreamOptions(Wire):
@@ -51,7 +51,7 @@ class SamplingFields(Wire):
     frequency_penalty: Penalty = 0.0
     repetition_penalty: RepetitionPenalty | None = None
     repeat_penalty: RepetitionPenalty | None = Field(None, description="As llama.cpp spells repetition_penalty.")
-    logit_bias: dict[int, Annotated[float, Field(ge=-100, le=100)]] = Field({}, max_length=1024)
+    logit_bias: Annotated[dict[int, Annotated[float, Field(ge=-100, le=100)]], at_most(1024)] = Field({})
     seed: int | None = Field(None, ge=-(2**63), lt=2**63)
 
     def sampling(self) -> Sampling:

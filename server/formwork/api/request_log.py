@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable
 
+from prometheus_client import Counter
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -21,8 +22,8 @@ _ID_PREFIXES = {"/v1/chat/completions": "chatcmpl-", "/v1/responses": "resp_", "
 class RequestLog:
     """Middleware. It logs the route's pattern, since a path or a query holds whatever the caller put there."""
 
-    def __init__(self, app: ASGIApp, enabled: bool) -> None:
-        self._app, self._enabled = app, enabled
+    def __init__(self, app: ASGIApp, enabled: bool, refusals: Counter) -> None:
+        self._app, self._enabled, self._refusals = app, enabled, refusals
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,6 +51,8 @@ class RequestLog:
             if status == CLIENT_LEFT:
                 await error_response(error)(scope, receive, noting_status)
         finally:
+            if status >= 400:
+                self._refusals.labels(status).inc()
             is_poll = scope["method"] == "GET" and status < 400
             if self._enabled and not is_poll:
                 _log(scope, status, time.perf_counter() - began)

@@ -48,6 +48,7 @@ class ResultItem(Item):
     type: Literal["function_call_output"]
     call_id: str
     output: Content
+    name: str | None = None  # the call has it
 
     def message(self) -> Message:
         return Message("tool", text_of(self.output), call_id=self.call_id)

@@ -35,6 +35,7 @@ from formwork.logs import log_as_json
 
 log = logging.getLogger(__name__)
 
+YOUNG_OBJECTS = 20_000  # between collections; at the default of 700, they walk the requests under way many times
 SPARE_FILES = 1024  # for the ledger, engines and remote models
 
 
@@ -62,7 +63,7 @@ def create_app(service: Service, lifespan: Lifespan[FastAPI] | None = None) -> F
         app.include_router(router)
     install_error_handlers(app)
     app.add_middleware(Shares, Load(service.settings))
-    app.add_middleware(RequestLog, service.settings.http.log_requests)
+    app.add_middleware(RequestLog, service.settings.http.log_requests, service.metrics.refusals)
     if origins := service.settings.allowed_origins:
         app.add_middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"])
     return app
@@ -94,6 +95,7 @@ def serve(settings: Settings, engines: list[Engine] | None = None) -> None:
             try:
                 await service.start()
                 gc.freeze()  # or each full collection walks all of transformers, and stalls every request
+                gc.set_threshold(YOUNG_OBJECTS)
                 log.info("Serving on %s/v1", _url(listener))
             except Exception as error:
                 failures.append(error)

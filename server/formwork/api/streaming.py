@@ -1,10 +1,10 @@
 """Server-sent events, and stopping work when the client leaves."""
 
 import asyncio
-import json
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+import pydantic_core
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
@@ -15,7 +15,7 @@ DONE = b"data: [DONE]\n\n"
 
 def event(data: dict[str, Any]) -> bytes:
     # ASCII only, since some clients also end a line at U+2028 or U+0085.
-    return f"data: {json.dumps(data, separators=(',', ':'))}\n\n".encode()
+    return b"data: %b\n\n" % pydantic_core.to_json(data, ensure_ascii=True)
 
 
 async def while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:

@@ -1,10 +1,10 @@
 """The ways in which a request asks for thinking, or for none."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from formwork.api.wire import Wire, agreed
+from formwork.api.wire import Wire, agreed, at_most
 from formwork.errors import RequestError
 from formwork.job import Effort, Thinking
 
@@ -14,7 +14,9 @@ _SWITCHES = ("enable_thinking", "thinking")
 
 
 class ThinkingFields(Wire):
-    chat_template_kwargs: dict[str, StrictBool | StrictInt | StrictFloat | StrictStr] = Field({}, max_length=32)
+    chat_template_kwargs: Annotated[dict[str, StrictBool | StrictInt | StrictFloat | StrictStr], at_most(32)] = Field(
+        {}
+    )
     thinking_token_budget: NonNegativeInt | None = None
 
     def thinking(self, effort: ReasoningEffort | None) -> Thinking:

@@ -37,6 +37,17 @@ def one_or_more(item: Any) -> BeforeValidator:
     return BeforeValidator(_as_list, json_schema_input_type=item | list[item])
 
 
+def at_most(entries: int) -> BeforeValidator:
+    """For a mapping. pydantic's own `max_length` first finds the faults of every entry."""
+
+    def counted(value: object) -> object:
+        if isinstance(value, dict) and len(value) > entries:
+            raise ValueError(f"it may have {entries} entries at most")
+        return value
+
+    return BeforeValidator(counted)
+
+
 def agreed(values: Mapping[str, T | None]) -> T | None:
     """The value of a setting that has several spellings, by the name of each."""
     given = {name: value for name, value in values.items() if value is not None}

@@ -1,10 +1,14 @@
 """A model on this host: jobs become tokens here, and are decoded in the model's own process."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
+from cachetools import LRUCache
+
 from formwork.engine.checkpoint import Checkpoint
+from formwork.engine.hub import require_model
 from formwork.engine.process.supervisor import DecoderProcess
 from formwork.engine.protocol import EngineState
 from formwork.engine.settings import ModelSettings
@@ -15,6 +19,7 @@ from formwork.job import Chunk, Job
 
 _ROOM_SOON_SECONDS = 0.25  # a full queue has a place as soon as one answer ends
 _USUAL_TOKEN = 4  # characters
+_SHORT_PROMPT, _QUICK_SECONDS = 4000, 0.02  # characters; of the processor
 
 
 class LocalEngine:
@@ -24,6 +29,7 @@ class LocalEngine:
         self.process = DecoderProcess(entry_point, settings)
         self._settings = settings
         self._places = settings.max_running + settings.max_queued
+        self._was_quick = LRUCache[object, bool](maxsize=1024)
 
     @property
     def state(self) -> EngineState:
@@ -48,14 +54,29 @@ class LocalEngine:
             raise OverloadedError(f"The queue for {self.model} is full.", _ROOM_SOON_SECONDS)
         self._places -= 1
         try:
-            turn = await asyncio.to_thread(self._prepare, job)
+            turn = await self._turn_for(job)
             async with aclosing(turn.chunks()) as chunks:
                 async for chunk in chunks:
                     yield chunk
         finally:
             self._places += 1
 
+    async def _turn_for(self, job: Job) -> Turn:
+        """A short job of a kind that is known to be quick needs no thread, so it waits behind no slow schema."""
+        if job.toolbox or job.characters > _SHORT_PROMPT:
+            return await asyncio.to_thread(self._prepare, job)
+        kind = (job.constraint and job.constraint.fingerprint, job.on_length, job.mask_backend, job.stock_outlines)
+        turn, seconds = self._timed(job) if self._was_quick.get(kind) else await asyncio.to_thread(self._timed, job)
+        # A slow kind is quick while it is cached, and slow again once it is not.
+        self._was_quick[kind] = seconds < _QUICK_SECONDS and self._was_quick.get(kind, True)
+        return turn
+
+    def _timed(self, job: Job) -> tuple[Turn, float]:
+        began = time.thread_time()
+        return self._prepare(job), time.thread_time() - began
+
     def _load_tokenizer(self) -> None:
+        require_model(self._settings)
         checkpoint = Checkpoint.load(self._settings)
         self.revision = checkpoint.revision
         vocabulary, tokenizer = checkpoint.vocabulary, checkpoint.tokenizer

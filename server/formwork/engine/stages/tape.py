@@ -14,6 +14,8 @@ from formwork.guide.vocabulary import Vocabulary
 from formwork.job import Adjustment, Chunk, Finish, Usage
 from formwork.parts import Parts
 
+_NO_PARTS = Parts()
+
 
 class Unfinished(Exception):
     """The answer is over before its last stage is."""
@@ -39,7 +41,8 @@ class Tape:
         self._request = request
         self._send = send
         self._free: AsyncGenerator[Update] | None = None
-        self._submissions: list[Usage] = []
+        self._earlier = self._latest = Usage()  # of the stages that are over, and of the one under way
+        self._stages = 0
         self._dropped = 0
         self._text = ""
         self._parts: list[Parts] = []
@@ -59,7 +62,8 @@ class Tape:
 
     def flush(self, finish: Finish | None = None, detail: str = "") -> None:
         adjusted = tuple(self.adjusted) if finish else ()
-        self._send(Chunk(self._text, self._usage(), finish, detail, adjusted, Parts.joined(self._parts)))
+        parts = Parts.joined(self._parts) if self._parts else _NO_PARTS
+        self._send(Chunk(self._text, self._usage(), finish, detail, adjusted, parts))
         self._text, self._parts = "", []
 
     async def look_ahead(self) -> bool:
@@ -123,22 +127,23 @@ class Tape:
         request = replace(self._request, prompt=self._request.prompt + self.tokens, max_tokens=budget, guide=spec)
         if (seed := request.sampling.seed) is not None:  # or vLLM would draw the same noise again in every stage
             request = replace(request, sampling=replace(request.sampling, seed=seed ^ len(self.tokens) << 40))
-        self._submissions.append(Usage())
+        self._earlier, self._latest = self._usage(), Usage()
+        self._stages, self._dropped = self._stages + 1, 0
         async with aclosing(decoder.decode(request)) as updates:
             async for update in updates:
-                self._submissions[-1] = update.usage
+                self._latest = update.usage
                 yield update
                 self.flush()
 
     def _usage(self) -> Usage:
-        submissions = self._submissions
+        earlier, latest = self._earlier, self._latest
         return Usage(
             len(self._request.prompt),
             len(self.tokens),
-            min(submissions[0].cached_tokens, len(self._request.prompt)) if submissions else 0,
-            sum(usage.forward_passes for usage in submissions),
-            sum(usage.drafted_tokens for usage in submissions),
-            sum(usage.accepted_tokens for usage in submissions),
-            sum(usage.discarded_tokens for usage in submissions) + self._dropped,
+            earlier.cached_tokens if self._stages > 1 else min(latest.cached_tokens, len(self._request.prompt)),
+            earlier.forward_passes + latest.forward_passes,
+            earlier.drafted_tokens + latest.drafted_tokens,
+            earlier.accepted_tokens + latest.accepted_tokens,
+            earlier.discarded_tokens + latest.discarded_tokens + self._dropped,
             self.reasoning_tokens,
         )

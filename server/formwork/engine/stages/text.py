@@ -17,10 +17,12 @@ class TextStream:
         if piece and self._drop_leading_space:
             piece, self._drop_leading_space = piece.removeprefix(b" "), False
         text = self._held + self._decoder.decode(piece)
+        if not self._stop:
+            return text
         if hits := [(at, stop) for stop in self._stop if (at := text.find(stop)) >= 0]:
             (at, self.stopped), self._held = min(hits), ""
             return text[:at]
-        safe = min((_start_of_partial(text, stop) for stop in self._stop), default=len(text))
+        safe = min(_start_of_partial(text, stop) for stop in self._stop)
         self._held = text[safe:]
         return text[:safe]
 
