@@ -1,7 +1,7 @@
 """Checks the fields that stamps and the floor name. A misspelt one would otherwise guard nothing, and say nothing."""
 
 from collections.abc import Sequence
-from typing import Any, NoReturn, get_args
+from typing import Any, get_args
 
 from formwork.ask import Level
 from formwork.constraint import Constraint
@@ -26,7 +26,7 @@ class NamedFields:
         if stamps.level and stamps.level == stamps.schema_version:
             raise GrammarFileError(self._source.place("stamps", "level"), "each stamp needs a field of its own")
         if stamps.level and set(self._fitting(stamps.level, _LEVELS, "stamps", "level")) != set(_LEVELS):
-            self._refuse(stamps.level, " and ".join(map(strict.serialise, _LEVELS)), "stamps", "level")
+            raise self._refusal(stamps.level, " and ".join(map(strict.serialise, _LEVELS)), "stamps", "level")
         if not stamps.schema_version:
             return label
         number = label.removeprefix("v")
@@ -58,11 +58,11 @@ class NamedFields:
         for value in values:
             if self._fitting(pointer, [value], *steps):
                 return value
-        self._refuse(pointer, " or ".join(map(strict.serialise, values)), *steps)
+        raise self._refusal(pointer, " or ".join(map(strict.serialise, values)), *steps)
 
     def _fitting(self, pointer: str, values: Sequence[Any], *steps: Step) -> list[Any]:
         declared = self._declarations(pointer, *steps)
         return [value for field in declared for value in fields.admitted(self._constraint, field, values)]
 
-    def _refuse(self, pointer: str, values: str, *steps: Step) -> NoReturn:
-        raise GrammarFileError(self._source.place(*steps), f"the field at {pointer} must be able to hold {values}")
+    def _refusal(self, pointer: str, values: str, *steps: Step) -> GrammarFileError:
+        return GrammarFileError(self._source.place(*steps), f"the field at {pointer} must be able to hold {values}")
