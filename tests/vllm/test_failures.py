@@ -21,7 +21,7 @@ async def refusal(*args, **kwargs):
 
 
 async def test_a_guide_that_throws_fails_its_own_request_alone(tiny_model, faults):
-    methods = ["fill_mask", "accept", "rollback", "draft"]
+    methods = ["queue_mask", "accept", "rollback", "draft"]
     async with started("tests.vllm.faults:throwing_guides", model=tiny_model) as engine:
         pid, expected = engine.process.pid, await answer(engine, verdict())
         jobs = [verdict(tenant=f"throw:{method}") for method in [*methods, "learn"]] + [verdict()]

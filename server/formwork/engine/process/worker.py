@@ -12,12 +12,20 @@ from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
 from formwork.logs import log_as_json
 
-
-def main() -> None:
+TORCH_ENVIRONMENT = {
     # By default torch's threads spin for milliseconds after each operation. As soon as another process wants a core,
     # as the fallback's does, they spin in each other's way, and a pass takes thirty times as long.
-    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for the weights and the KV store
+    "GOMP_SPINCOUNT": "5000",
+    "THP_MEM_ALLOC_ENABLE": "1",  # huge pages for the weights and the KV store
+    # oneDNN keeps most of a megabyte for each size of product it has seen, and makes it anew in half a millisecond.
+    "LRU_CACHE_CAPACITY": "256",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+}
+
+
+def main() -> None:
+    for name, value in TORCH_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     connection = socket.socket(fileno=int(sys.argv[1]))
     # A process that inherited the connection would hide this one's death from the front end.
     connection.set_inheritable(False)
