@@ -19,10 +19,6 @@ from formwork.api.route import AskingRoute, KeyedRoute, caller_of, service_of, s
 from formwork.ask import Ask
 from formwork.errors import StartupError, UnknownModelError
 
-_FAILURES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": shapes.Failure, "description": "The request, its key or its rate is at fault."},
-    "5XX": {"model": shapes.Failure, "description": "No level had a valid answer."},
-}
 _OR_EVENTS: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "The answer, or with `stream` its server-sent events.",
@@ -33,8 +29,8 @@ _OR_EVENTS: dict[int | str, dict[str, Any]] = {
 
 # The dependency only describes the key. KeyedRoute checks it.
 _KEY = [Security(HTTPBearer(auto_error=False))]
-asking = APIRouter(prefix="/v1", route_class=AskingRoute, responses=_FAILURES, dependencies=_KEY)
-router = APIRouter(prefix="/v1", route_class=KeyedRoute, responses=_FAILURES, dependencies=_KEY)
+asking = APIRouter(prefix="/v1", route_class=AskingRoute, dependencies=_KEY)
+router = APIRouter(prefix="/v1", route_class=KeyedRoute, dependencies=_KEY)
 
 
 @asking.post("/chat/completions", response_model=shapes.ChatCompletion, responses=_OR_EVENTS)

@@ -28,7 +28,7 @@ async def health(request: Request) -> Response:
     return JSONResponse(body, 200 if service.can_answer else 503)
 
 
-@keyed.get("/metrics")
+@keyed.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request) -> Response:
     require_admin(caller_of(request), "/metrics")
     return Response(service_of(request).metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -26,6 +26,7 @@ from formwork.api.errors import install_error_handlers
 from formwork.api.load import Load, Shares
 from formwork.api.rate_limit import RateLimit
 from formwork.api.request_log import RequestLog
+from formwork.api.shapes import FAILURES
 from formwork.app.http_settings import HttpSettings
 from formwork.app.service import Service
 from formwork.app.settings import Settings, is_loopback
@@ -52,15 +53,10 @@ def create_app(service: Service, lifespan: Lifespan[FastAPI] | None = None) -> F
     app.state.access = Access(service.settings)
     app.state.rate_limit = RateLimit(service.settings.requests_per_minute)
     app.state.created = int(time.time())
-    for router in (
-        openai_routes.asking,
-        openai_routes.router,
-        feedback_routes.router,
-        operator_routes.public,
-        operator_routes.keyed,
-        console.router,
-    ):
-        app.include_router(router)
+    for keyed in (openai_routes.asking, openai_routes.router, feedback_routes.router, operator_routes.keyed):
+        app.include_router(keyed, responses=FAILURES)
+    app.include_router(operator_routes.public)
+    app.include_router(console.router)
     install_error_handlers(app)
     app.add_middleware(Shares, Load(service.settings))
     app.add_middleware(RequestLog, service.settings.http.log_requests, service.metrics.refusals)

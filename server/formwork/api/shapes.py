@@ -216,3 +216,9 @@ class Cause(TypedDict):
 
 class Failure(TypedDict):
     error: Cause
+
+
+FAILURES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Failure, "description": "The request, its key or its rate is at fault, or the server is full."},
+    "5XX": {"model": Failure, "description": "No level had a valid answer, or a part of the server is down."},
+}
