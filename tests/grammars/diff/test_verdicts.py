@@ -66,6 +66,7 @@ NARROW_AND_WIDE = {
     "dependency": (opened(a=NULL, b=NULL) | {"dependentRequired": {"a": ["b"]}}, opened(a=NULL, b=NULL)),
     "names": ({"propertyNames": {"pattern": "^x-"}}, {"propertyNames": {"minLength": 2}}),
     "pattern properties": ({"patternProperties": {"^x": INTEGER}}, {"patternProperties": {"^x-": INTEGER}}),
+    "large count": tuple({"patternProperties": {".*": NULL}} | more for more in ({"maxProperties": 255}, {})),
     "count": ({"minProperties": 3}, {"minProperties": 2}),
     "unevaluated": ({"allOf": [opened(a=NULL)], "unevaluatedProperties": False}, opened(a=NULL)),
     "beside what no mask says": tuple(closed(a={"pattern": r"(a)\1\b"}, b=each) for each in (INTEGER, NUMBER)),

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jsonschema_rs.canonical.json import to_string as canonical_text
 
 from formwork.grammars.diff.search.demands import SOME_ITEM, among, failed
-from formwork.grammars.diff.search.finds import Find, Finder, Found, Miss, first, holding, unproven
+from formwork.grammars.diff.search.finds import Find, Finder, Found, Miss, first, holding, numbered, unproven
 from formwork.guide.lowering.case import Case
 from formwork.guide.lowering.nodes import ANYTHING, Node, Shape
 
@@ -99,22 +99,10 @@ def _distinct(shapes: list[Shape], finder: Finder) -> Find:
 
 def _another(item: Found, taken: dict[str, Found], shape: Shape, finder: Finder) -> Find:
     """Barring each earlier item makes the search slow, so numbering the first is tried before that."""
-    for value in _numbered(item.value, len(taken)):
+    for value in numbered(item.value, len(taken)):
         if canonical_text(value) not in taken and all(finder.accepts(node, value) for node in shape):
             return Found(value, item.size)
     return finder.find((*shape, Node({"notEnum": {text: held.value for text, held in taken.items()}})))
-
-
-def _numbered(value: Any, number: int) -> Iterator[Any]:
-    """Copies with the number worked into one string or number."""
-    if isinstance(value, str):
-        yield from (f"{value}{number}", f"{value[: -len(str(number))]}{number}", f"{number}{value}")
-    elif isinstance(value, dict):
-        yield from (value | {name: other} for name, held in value.items() for other in _numbered(held, number))
-    elif isinstance(value, list):
-        yield from ([other, *value[1:]] for held in value[:1] for other in _numbered(held, number))
-    elif value is not None and not isinstance(value, bool):
-        yield value + number
 
 
 def _with_twins(case: Case, finder: Finder) -> Find:

@@ -1,6 +1,6 @@
 """How a search ends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple, Protocol
 
@@ -52,3 +52,15 @@ def unproven(find: Find) -> Find:
 def holding(container: Any, members: Iterable[Found]) -> Find:
     size = 1 + sum(member.size for member in members)
     return Found(container, size) if size <= MAX_SIZE else Miss.UNKNOWN
+
+
+def numbered(value: Any, number: int) -> Iterator[Any]:
+    """Copies with the number worked into one string or number."""
+    if isinstance(value, str):
+        yield from (f"{value}{number}", f"{value[: -len(str(number))]}{number}", f"{number}{value}")
+    elif isinstance(value, dict):
+        yield from (value | {name: other} for name, held in value.items() for other in numbered(held, number))
+    elif isinstance(value, list):
+        yield from ([other, *value[1:]] for held in value[:1] for other in numbered(held, number))
+    elif value is not None and not isinstance(value, bool):
+        yield value + number

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from formwork.grammars.diff.search.demands import ANY_STRING, SOME_MEMBER, SomeMember, among, matching
-from formwork.grammars.diff.search.finds import Find, Finder, Found, Miss, first, holding, unproven
+from formwork.grammars.diff.search.finds import Find, Finder, Found, Miss, first, holding, numbered, unproven
 from formwork.guide.lowering.case import Case
 from formwork.guide.lowering.negation import having
 from formwork.guide.lowering.nodes import ANYTHING, Shape
@@ -49,10 +49,25 @@ def _filled(case: Case, finder: Finder) -> Find:
 def _pad(members: dict[str, Find], least: int, case: Case, finder: Finder) -> Miss | None:
     """Adds members up to `minProperties`."""
     while len(members) < least:
-        name = first(_names_for(SomeMember((among(members).negated,), ANYTHING), case, finder))
+        name = _name_like(members, case, finder) or first(
+            _names_for(SomeMember((among(members).negated,), ANYTHING), case, finder)
+        )
         if isinstance(name, Miss):
             return name
         members[name.value] = finder.find(case.member(name.value))
+    return None
+
+
+def _name_like(members: dict[str, Find], case: Case, finder: Finder) -> Found | None:
+    """Barring each earlier name makes the search slow, so numbering a made-up one is tried before that."""
+    made_up = next((name for name in members if name not in case.names), None)
+    for name in numbered(made_up, len(members)):
+        if (
+            name not in members
+            and _may_be_named(name, case, finder)
+            and isinstance(finder.find(case.member(name)), Found)
+        ):
+            return Found(name)
     return None
 
 
