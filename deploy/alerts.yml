@@ -68,6 +68,13 @@ groups:
           summary: A greedy or seeded request got a different answer from last time
           description: The server's log names both requests. Compare them with `formwork ledger show`.
 
+      - alert: FormworkGrammarRolledBack
+        expr: max by (job) (increase(formwork_automatic_rollbacks_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A version of a grammar was rolled back by itself
+          description: The server's log names the grammar. Run `formwork grammar status NAME`.
+
       - alert: FormworkLedgerDown
         expr: formwork_ledger_up == 0 or increase(formwork_ledger_lost_total[15m]) > 0
         for: 2m

@@ -43,6 +43,7 @@ tests:
       - {series: formwork_length_endings_total, values: 0x25 1x4}
       - {series: formwork_differing_answers_total, values: 0x25 1x4}
       - {series: formwork_ledger_up, values: 1x25 0x4}
+      - {series: formwork_automatic_rollbacks_total, values: 0x25 1x4}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -53,3 +54,4 @@ tests:
           - {labels: '{alertname="FormworkLengthEndings"}', value: 1}
           - {labels: '{alertname="FormworkDifferingAnswers"}', value: 1}
           - {labels: '{alertname="FormworkLedgerDown"}', value: 1}
+          - {labels: '{alertname="FormworkGrammarRolledBack"}', value: 1}

@@ -107,7 +107,7 @@ def status(
     with open_releases(settings.ledger, settings.data_dir, create=False) as releases:
         shown = releases.known_history(name) if name else list(releases.current().values())
         trial = next((release for release in reversed(shown) if name and release.candidate), None)
-        evidence = trial and releases.evidence(trial)
+        evidence = releases.evidence(trial) if trial else None
     if as_json:
         listed = [{key: value for key, value in vars(release).items() if key != "plan"} for release in shown]
         watched = trial and evidence and {"release": trial.number, **asdict(evidence)}

@@ -46,7 +46,7 @@ def print_attempts(rows: Sequence[Row]) -> None:
 def print_request(request: Row, messages: Sequence[Row]) -> None:
     say(f"{request['request_id']} {request['result']}", "bold")
     say(_fields(request, "time", "level", "model", "finish_reason", "error", "latency_ms"))
-    say(_fields(request, "tenant", "task", "prompt_version", "schema_version", "mode"))
+    say(_fields(request, "tenant", "task", "prompt_version", "schema_version", "mode", "feedback"))
     for message in messages:
         say(f"\n{message['role']}", "bold")
         say(message["content"])

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Select, select
 
 from formwork.ledger.rows import Row
 from formwork.ledger.selection import Selection
-from formwork.ledger.tables import attempts, requests
+from formwork.ledger.tables import attempts, feedback, requests
 
 # What a spreadsheet would take for a formula, a number or a date. A leading apostrophe is doubled to stay reversible.
 _NOT_PLAIN_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n']|[\s.$(]*\d[\d\s.,:/%)eE+-]*\Z")
@@ -26,7 +26,8 @@ def attempt_query(selection: Selection) -> Select[Any]:
 
 
 def request_query(selection: Selection) -> Select[Any]:
-    return select(requests).where(selection.of(requests)).order_by(requests.c.time)
+    rating = select(feedback.c.rating).where(feedback.c.request_key == requests.c.request_key).scalar_subquery()
+    return select(requests, rating.label("feedback")).where(selection.of(requests)).order_by(requests.c.time)
 
 
 def latest_attempts(connection: Connection, selection: Selection, limit: int) -> list[Row]:

@@ -1,6 +1,6 @@
 """What callers say of a reply."""
 
-import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
@@ -14,26 +14,18 @@ from formwork.ledger.writer import Ledger
 
 Rating: TypeAlias = Literal["good", "bad"]
 
-PATIENCE_S = 1.0  # a reply goes out before its row is written, perhaps by another server
-_LOOK_EVERY_S = 0.1
-_AWAY = "Feedback cannot be recorded while the ledger is away. Send it again later."
-
 
 def record_feedback(ledger: Ledger, request_id: str, tenant: str, rating: Rating) -> Assignment | None:
     """Return the reply's place in a rollout, if it has one and this rating is news. It blocks."""
-    give_up = time.monotonic() + PATIENCE_S
-    while not ledger.problem:
-        try:
-            with ledger.database.transaction() as connection:
-                its_own = (requests.c.request_id == request_id) & (requests.c.tenant == tenant)
-                if key := connection.scalar(select(requests.c.request_key).where(its_own)):
-                    return _assignment(connection, key) if _rate(connection, key, request_id, rating) else None
-        except LedgerUnavailableError:  # its message names the database, which is not the caller's to know
-            break
-        if time.monotonic() > give_up:
-            raise UnknownReplyError(f"This API key has had no reply {request_id!r}, or it has expired.", "id")
-        time.sleep(_LOOK_EVERY_S)
-    raise LedgerUnavailableError(_AWAY)
+    if not ledger.problem:
+        # The database's own error names its host, which is not the caller's to know.
+        with suppress(LedgerUnavailableError), ledger.database.transaction() as connection:
+            its_own = (requests.c.request_id == request_id) & (requests.c.tenant == tenant)
+            key = connection.scalar(select(requests.c.request_key).where(its_own))
+            if key is None:
+                raise UnknownReplyError(f"This API key has had no reply {request_id!r}, or it has expired.", "id")
+            return _assignment(connection, key) if _rate(connection, key, request_id, rating) else None
+    raise LedgerUnavailableError("Feedback cannot be recorded while the ledger is away. Send it again later.")
 
 
 def _rate(connection: Connection, key: str, request_id: str, rating: Rating) -> bool:

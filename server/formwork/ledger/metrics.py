@@ -55,6 +55,7 @@ class Metrics:
         self._request_seconds = histogram("request_seconds", "Latency of requests", _SECONDS, "result")
         self._attempt_seconds = histogram("attempt_seconds", "Latency of attempts", _SECONDS, "model")
         self.refusals = counter("refusals", "Replies with an error status, shed ones included", "status")
+        self.rollbacks = counter("automatic_rollbacks", "Grammar versions that were rolled back by themselves")
         self.ledger_errors = counter("ledger_errors", "Failed writes, which are tried again")
         self.ledger_lost = counter("ledger_lost", "Records that will never be written")
         self.ledger_up = Gauge("formwork_ledger_up", "Whether the ledger can be written", registry=self._registry)

@@ -33,7 +33,7 @@ class Ledger:
         """Raise `StartupError` for a fault that waiting cannot mend, such as a bad URL or a newer release's tables."""
         self.problem: str | None = None
         self._settings = settings
-        self._metrics = metrics
+        self.metrics = metrics
         self.database = Database(settings, data_dir)
         self._backlog: deque[tuple[Entry, int]] = deque()
         self._backlog_bytes = 0
@@ -53,10 +53,10 @@ class Ledger:
     def record(self, event: Outcome | Drill) -> None:
         """Count the event in the metrics and queue its rows. Never blocks or raises."""
         try:
-            self._metrics.observe(event)
+            self.metrics.observe(event)
             self._queue(entry_for(event, self._settings.keep_prompts))
         except Exception:
-            self._metrics.ledger_lost.inc()
+            self.metrics.ledger_lost.inc()
             log.exception("Request %s could not be recorded", event.ask.id)
 
     def close(self) -> None:
@@ -73,7 +73,7 @@ class Ledger:
                 self._backlog_bytes += size
                 self._backlog.append((entry, size))
                 return
-        self._metrics.ledger_lost.inc()
+        self.metrics.ledger_lost.inc()
         if not self._overflowed:
             self._overflowed = True
             log.error("The ledger's backlog is full, so new records are being dropped")
@@ -116,7 +116,7 @@ class Ledger:
                 for entry in entries:
                     self._write([entry])
             else:
-                self._metrics.ledger_lost.inc()
+                self.metrics.ledger_lost.inc()
                 log.error("The ledger refused a record: %s", self.database.explain(error))
 
     def _prune(self) -> None:
@@ -129,7 +129,7 @@ class Ledger:
 
     def _report(self, error: Exception) -> None:
         problem = self.database.explain(error)
-        self._metrics.ledger_errors.inc()
+        self.metrics.ledger_errors.inc()
         if problem != self.problem:
             log.error("The ledger cannot be written; records wait in memory. %s", problem)
         self.problem = problem

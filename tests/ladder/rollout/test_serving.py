@@ -5,9 +5,12 @@ import itertools
 import re
 
 import pytest
+from typer.testing import CliRunner
 
+from formwork.api import feedback_routes
+from formwork.cli import app
 from formwork.errors import EngineUnavailableError, FormworkError
-from formwork.ledger import feedback, tables
+from formwork.ledger import tables
 from tests.ladder.rollout.rig import (
     TEAMS,
     Shop,
@@ -102,6 +105,8 @@ async def test_callers_complaints_roll_a_version_back(shop):
             await rate(http, reply["id"], "bad" if reply["formwork"]["grammar"] == "ticket@v2" else "good")
 
         assert "bad feedback" in await until_rolled_back(shop, ask_and_rate)
+        await until_serving({"v1"}, http)
+        assert "formwork_automatic_rollbacks_total 1.0" in (await http.get("/metrics")).text
 
 
 async def test_a_new_value_and_a_new_field_are_not_held_against_a_version(shop):
@@ -130,7 +135,7 @@ async def test_feedback_is_for_the_key_that_got_the_reply(shop, monkeypatch):
     async with shop.server(**KEYS) as http:
         reply_id = (await send(http, 1, headers=FIRST, store=False))["id"]
         await asyncio.to_thread(eventually, lambda: shop.site.rows(tables.requests))
-        monkeypatch.setattr(feedback, "PATIENCE_S", 0)
+        monkeypatch.setattr(feedback_routes, "WAITS_S", ())
         assert (await rate(http, reply_id)).status_code == 401
         foreign, unknown = await rate(http, reply_id, headers=SECOND), await rate(http, "nothing", headers=SECOND)
         assert (foreign.status_code, foreign.text.replace(reply_id, "nothing")) == (404, unknown.text)
@@ -141,6 +146,7 @@ async def test_feedback_is_for_the_key_that_got_the_reply(shop, monkeypatch):
         for bad_id, rating in (reply_id, "awful"), ("a\0b", "bad"), ("a" * 200, "bad"):
             assert (await rate(http, bad_id, rating, FIRST)).status_code == 400
     assert [(row.request_id, row.rating) for row in shop.site.rows(tables.feedback)] == [(reply_id, "good")]
+    assert "feedback=good" in CliRunner().invoke(app, ["ledger", "show", reply_id, "--config", str(shop.config)]).stdout
 
 
 async def test_without_its_database_a_server_answers_and_asks_for_feedback_later(on_postgres, postgres, tmp_path):

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,11 +24,12 @@ class _Saved(BaseModel):
 class Mirror:
     """It never goes back. What the database lacks, because it is new or was lost, is written to it."""
 
-    def __init__(self, store: Releases, file: Path) -> None:
+    def __init__(self, store: Releases, file: Path, on_change: Callable[[Release], None]) -> None:
         self.releases: dict[str, Release] = {}
         self.served: dict[str, Served] = {}
         self._store = store
         self._file = file
+        self._on_change = on_change
         self._synced: object = None
         self._lock = threading.Lock()
 
@@ -53,11 +55,10 @@ class Mirror:
     def _sync_releases(self) -> None:
         stored, mine = self._store.current(), self.releases.copy()
         for name, release in stored.items():
+            if name in mine and release.number > mine[name].number:
+                self._on_change(release)
             if name not in mine or release.number >= mine[name].number:
                 self.releases[name] = release
-            if name in mine and release.number > mine[name].number:
-                level = logging.WARNING if release.action == "auto-rollback" else logging.INFO
-                log.log(level, "Grammar %s, %s: %s. %s", name, release.action, release, release.reason)
         for name, release in mine.items():
             if name not in stored or stored[name].number < release.number:
                 self._store.add(release)

@@ -31,7 +31,7 @@ class Rollouts:
     def __init__(self, ledger: Ledger, data_dir: Path) -> None:
         self.releases = Releases(ledger.database)
         self._ledger = ledger
-        self._mirror = Mirror(self.releases, data_dir / "rollouts.json")
+        self._mirror = Mirror(self.releases, data_dir / "rollouts.json", self._note_change)
         self._watcher = Watcher(self.releases, self._mirror.releases)
         if ledger.problem or not self._sync():
             self._mirror.restore()
@@ -79,6 +79,12 @@ class Rollouts:
         """Before the ledger closes."""
         for routine in self._routines:
             routine.close()
+
+    def _note_change(self, release: Release) -> None:
+        is_alarm = release.action == "auto-rollback"
+        self._ledger.metrics.rollbacks.inc(is_alarm)
+        level = logging.WARNING if is_alarm else logging.INFO
+        log.log(level, "Grammar %s, %s: %s. %s", release.grammar, release.action, release, release.reason)
 
     def _sync(self) -> bool:
         with suppress(LedgerUnavailableError):

@@ -32,7 +32,7 @@ class Tally:
 
     @classmethod
     def empty(cls, plan: Plan, round: int = 1) -> Self:
-        stable, candidate = (Side(*([0] * len(plan) for _ in range(3))) for _ in range(2))
+        stable, candidate = (Side([0] * len(plan), [0] * len(plan), [0] * len(plan)) for _ in range(2))
         return cls(stable, candidate, round)
 
     @property
