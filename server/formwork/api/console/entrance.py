@@ -7,13 +7,18 @@ from formwork.api.console import door
 from formwork.api.console.door import ROOT
 from formwork.api.console.rendering import asset
 from formwork.api.console.route import OpenRoute, form_of, sign_in_page
-from formwork.errors import AuthenticationError
+from formwork.errors import AuthenticationError, RequestError
+
+_MAX_BYTES = 16_384
 
 router = APIRouter(prefix=ROOT, route_class=OpenRoute)
 
 
 @router.post("/sign-in")
 async def sign_in(request: Request) -> Response:
+    """Anyone can send this, so it must be cheap to refuse."""
+    if not 0 < int(request.headers.get("content-length", 0)) <= _MAX_BYTES:
+        raise RequestError(f"The sign-in form needs a stated length of at most {_MAX_BYTES:,} bytes.")
     form = await form_of(request)
     wanted = form.get("then", "")
     response = RedirectResponse(wanted if wanted.startswith(f"{ROOT}/") else ROOT, 303)
