@@ -31,7 +31,9 @@ def faults(edit: str, old: Constraint, new: Constraint, diff: Diff, instances: l
         if direction.breaking is False and outside:
             found.append("WRONG: an instance refutes the proof")
     breaks = diff.breaking or diff.reverse.breaking
-    if edit == "respelling" and (breaks or diff.changes):
+    if any(change.kind == "incomplete" for change in diff.changes):
+        found.append("out of time for the list of changes")
+    if edit == "respelling" and (breaks or any(change.kind != "incomplete" for change in diff.changes)):
         found.append("WRONG: a respelling counts as a change")
     if breaks and not diff.changes:
         found.append("WRONG: breaking, with no change listed")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -49,11 +50,7 @@ class Source:
         """`file:line` of the value at these keys and indexes, or of the nearest one above it."""
         if steps and steps[0] in self.included:
             return self.included[steps[0]].place(*steps[1:])
-        try:
-            node = yaml.compose(self.text, yaml.CBaseLoader)
-        except yaml.YAMLError:  # a grammar in Lark, say
-            node = None
-        line = 0
+        node, line = self._tree, 0
         for step in steps:
             members = node.value if isinstance(node, yaml.MappingNode) else []
             named = {key.value: (key, value) for key, value in members}
@@ -63,6 +60,13 @@ class Source:
                 key, node = named[str(step)]
                 line = key.start_mark.line
         return f"{self.path}:{line + 1}"
+
+    @cached_property
+    def _tree(self) -> Any:
+        try:
+            return yaml.compose(self.text, yaml.CBaseLoader)
+        except yaml.YAMLError:  # a grammar in Lark, say
+            return None
 
 
 def read_source(path: Path, root: Path, max_bytes: int = MAX_BYTES) -> Source:
