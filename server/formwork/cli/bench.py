@@ -51,7 +51,7 @@ def bench(
     api_key_env: Annotated[str | None, model_option("The variable that holds the key for --base-url.")] = None,
     dialect: Annotated[str | None, model_option("How --base-url takes a constraint.")] = None,
     engine: Annotated[str | None, model_option("auto, embedded or vllm.")] = None,
-    dtype: Annotated[str | None, model_option("auto, float32, bfloat16 or float16.")] = None,
+    dtype: Annotated[str | None, model_option("auto, float32, bfloat16, float16 or int8.")] = None,
 ) -> None:
     """Measure what constrained decoding saves on a model and a suite, and whether the answers are as good."""
     if schema and grammar:

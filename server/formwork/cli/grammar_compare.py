@@ -40,7 +40,7 @@ def compare(
     base_url: Annotated[str | None, model_option("An OpenAI-style URL at which --model is served.")] = None,
     fallback_model: Annotated[str | None, model_option("The fallback model.")] = None,
     engine: Annotated[str | None, model_option("auto, embedded or vllm.")] = None,
-    dtype: Annotated[str | None, model_option("The precision of the weights.")] = None,
+    dtype: Annotated[str | None, model_option("auto, float32, bfloat16, float16 or int8.")] = None,
 ) -> None:
     """Run two versions on the same cases, on the primary and the fallback. Exits with 0 if the new one passes."""
     from formwork.bench.gate import Thresholds
