@@ -83,6 +83,14 @@ async def test_a_finding_needs_evidence(failures, cases, finding):
     assert test["interval"][0] < test["difference"] < test["interval"][1]
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+async def test_an_interval_never_contradicts_its_finding(sign):
+    arms = [lambda job: HALF_RIGHT if number_of(job) < 6 else RIGHT, failing(0)][::sign]
+    test = (await paired(*arms, 20))["field_accuracy"]
+    assert test["finding"] == ("better" if sign > 0 else "worse")
+    assert all(bound * sign >= 0 for bound in test["interval"])
+
+
 async def test_only_cases_that_both_arms_answered_are_paired():
     def patchy(job):
         return RIGHT if number_of(job) % 2 else EngineUnavailableError("down")

@@ -51,6 +51,8 @@ def paired_test(ratio: Ratio, pairs: Sequence[tuple[Tally, Tally]]) -> Figures |
     [interval] = resampled_intervals(counts[:4], lambda sums: np.array([sums[0] / sums[1] - sums[2] / sums[3]]))
     if ratio.is_share:
         interval = _allowing_for_unseen(interval, value - baseline, len(part))
+    if p_value < 1 - CONFIDENCE:
+        interval = _on_one_side(interval, value > baseline)
     margin = MARGIN if ratio.is_share else MARGIN * other_scale.sum() / other_whole.sum()
     return {
         "cases": len(part),
@@ -70,6 +72,12 @@ def _allowing_for_unseen(interval: Interval, difference: float, cases: int) -> I
     return (
         (low, high) if interval[0] is None or interval[1] is None else (min(low, interval[0]), max(high, interval[1]))
     )
+
+
+def _on_one_side(interval: Interval, is_above: bool) -> Interval:
+    """The test is exact and the interval is not, so the test has the last word on the sign."""
+    low, high = interval
+    return (low and max(low, 0), high) if is_above else (low, high and min(high, 0))
 
 
 def _finding(is_ahead: bool, p_value: float, interval: Interval, margin: float, cases: int) -> Finding:

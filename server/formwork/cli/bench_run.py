@@ -29,11 +29,14 @@ from formwork.engine.remote.settings import RemoteSettings
 from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
 from formwork.grammars.registry import Registry
+from formwork.job import Job, Message
 from formwork.ladder.rollout.releases import open_releases
 
 Model: TypeAlias = ModelSettings | RemoteSettings
 
 _INTERRUPTED = 130
+# Or else whichever arm or version goes first would be timed for what the engine sets up on first use.
+_WARM_UP = Job((Message("user", "Hello"),), max_tokens=2, tenant="warm-up")
 _GRAMMAR_FILES = (".json", ".lark", ".gbnf", ".regex")
 
 
@@ -147,6 +150,8 @@ async def _started(settings: Model, bookings: Sequence[Booking]) -> AsyncIterato
         how = f"revision {local.revision or 'unknown'}, {local.process.summary}"
         for booking in bookings:
             booking.folder.note_loaded(booking.run, settings.model, how)
+        async for _ in local.generate(_WARM_UP):
+            pass
         yield local
 
 

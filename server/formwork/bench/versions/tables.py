@@ -84,7 +84,7 @@ def _line(title: str, name: str, test: Figures) -> Line:
 def _signed(name: str, difference: float) -> str:
     """A difference of shares is in points."""
     is_share = name in RATIOS and RATIOS[name].is_share
-    size = f"{round(abs(difference) * 100, 1):g}" if is_share else written(name, abs(difference))
+    size = f"{round(abs(difference) * 100, 1):g}" if is_share else written(name, round(abs(difference), 2))
     return size if size == "0" else f"{'+' if difference > 0 else '-'}{size}"
 
 
