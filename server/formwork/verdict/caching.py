@@ -21,7 +21,8 @@ def compiled_once(
     compile_it: Callable[[Constraint], Compiled], weight: Callable[[Compiled], int]
 ) -> Callable[[Constraint], Compiled]:
     """Threads that bring the same constraint wait for the first of them."""
-    refusals, lock = TTLCache[str, ConstraintError](CACHED_REFUSALS, REFUSAL_SECONDS), Lock()
+    refusals: TTLCache[str, ConstraintError] = TTLCache(CACHED_REFUSALS, REFUSAL_SECONDS)
+    lock = Lock()
 
     @cached(LRUCache(CACHED_CHARACTERS, getsizeof=weight), condition=Condition())
     def compiled(constraint: Constraint) -> Compiled:

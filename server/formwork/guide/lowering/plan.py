@@ -34,7 +34,7 @@ class Plan:
         node = next((node for node in self._standing_alone(shape) if not self._fits(node, value)), None)
         if node and node.source is not None:
             return self._validator.violation(value, self.grounding, self.document.pointer(node.source))
-        return node and Violation("", "not", "the value is not allowed here")
+        return Violation("", "not", "the value is not allowed here") if node else None
 
     def _standing_alone(self, shape: Shape) -> Shape:
         if self.is_dynamic and shape != self.root:  # then a subschema that links to others has no meaning on its own
