@@ -1,6 +1,7 @@
 """`python -m benchmarks.race SUITE` runs the race and prints its tables."""
 
 import json
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -39,7 +40,7 @@ def main(
     vllm_environment: Annotated[str, Option(help="Variables as JSON, for the servers on vLLM only.")] = "{}",
     llama_server: Annotated[Path | None, Option(exists=True, dir_okay=False, resolve_path=True)] = None,
     gguf: Annotated[Path | None, Option(exists=True, help="--model at --dtype for llama.cpp; int8 is Q8_0.")] = None,
-    llama_flags: Annotated[str, Option(help="More flags for llama-best and llama-ngrams.")] = "",
+    llama_flags: Annotated[str, Option(help="More flags for every llama.cpp but the one at its defaults.")] = "",
 ) -> None:
     names = contenders.split(",")
     try:
@@ -98,4 +99,5 @@ def _progress(record: Record) -> str:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a run that is cut stops its server
     typer.run(main)

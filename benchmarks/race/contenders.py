@@ -19,8 +19,12 @@ DTYPES = (*FLOATS, "int8")
 # Left free to write white space, a model indents its JSON and takes longer than on one line, as Formwork has it.
 VLLM_BEST = {"structured_outputs_config": {"backend": "xgrammar", "disable_any_whitespace": True}}
 VLLM_NGRAMS = {"method": "ngram", "num_speculative_tokens": 8, "prompt_lookup_min": 2, "prompt_lookup_max": 4}
-LLAMA_BEST = "--flash-attn off --no-kv-unified"
-LLAMA_NGRAMS = "--spec-type ngram-simple --spec-ngram-simple-size-n 2 --spec-ngram-simple-size-m 8"
+# A slot with a KV cache of its own attends to less, and a shared instruction alone must not evict a slot's examples.
+LLAMA_BEST = "--flash-attn on --no-kv-unified --slot-prompt-similarity 0.5"
+LLAMA_NGRAMS = (
+    "--spec-type ngram-simple,ngram-mod --spec-ngram-simple-size-n {match} --spec-ngram-simple-size-m {length} "
+    "--spec-ngram-mod-n-match {loose_match} --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 3"
+)
 LLAMA_SLOTS, LLAMA_SLOT_TOKENS = 8, 2048
 
 Running = AbstractContextManager[servers.Server]
@@ -95,6 +99,11 @@ def _tuned_llama(setup: Setup, speculation: str = "") -> Running:
     return _llama(setup, *shlex.split(f"{sizes} {LLAMA_BEST} {speculation} {setup.llama_flags}"))
 
 
+def _llama_ngrams(**sizes: int) -> Contender:
+    """It drafts from the prompt where `match` tokens agree, and otherwise a little from any earlier request."""
+    return Contender(partial(_tuned_llama, speculation=LLAMA_NGRAMS.format(**sizes)), dtypes=DTYPES, needs_gguf=True)
+
+
 def _outlines(setup: Setup) -> Running:
     return servers.running(sys.executable, "-m", "benchmarks.outlines_server", *setup.flags)
 
@@ -109,6 +118,7 @@ CONTENDERS = {
     "stock-vllm-ngrams": Contender(partial(_stock_vllm, **VLLM_BEST, speculative_config=VLLM_NGRAMS)),
     "llama": Contender(_llama, dtypes=DTYPES, needs_gguf=True),
     "llama-best": Contender(_tuned_llama, dtypes=DTYPES, needs_gguf=True),
-    "llama-ngrams": Contender(partial(_tuned_llama, speculation=LLAMA_NGRAMS), dtypes=DTYPES, needs_gguf=True),
+    "llama-ngrams": _llama_ngrams(match=3, length=15, loose_match=1),
+    "llama-short-ngrams": _llama_ngrams(match=5, length=7, loose_match=2),  # for where a wrong draft costs more
     "outlines": Contender(_outlines, streams=False),
 }
