@@ -68,6 +68,7 @@ def test_a_grammar_takes_the_place_of_the_type(model):
         name: str
 
     assert model.generate("I love it.", grammar="sentiment") in ("positive", "negative")
-    assert model.generate("Hi, this is Rosa Klein.", Contact, grammar="contact@v2") == Contact(name="Rosa Klein")
+    text = "This is Rosa Klein from Birch Paper. Write to rosa@example.com."
+    assert model.generate(text, Contact, grammar="contact@v2") == Contact(name="Rosa Klein")
     with pytest.raises(formwork.FormworkError, match="These are: contact"):
         model.generate("Hi", grammar="contacts")
