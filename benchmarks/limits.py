@@ -35,6 +35,7 @@ class Trials:
         self._server = server
         self._proc = Path(f"/proc/{server.process.pid}")
         self._cap_mb = cap_mb
+        self._resting = 0.0  # megabytes
 
     async def run(self, only: str | None) -> None:
         await post_once(self._server, order())
@@ -71,11 +72,15 @@ class Trials:
             "1,000 that stop in their body": self._sending(head(1000) + b"{", 1000),
             "100 that stop after 15 of 16 MB": self._sending(head(16 * cases.MB) + b" " * 15 * cases.MB, 100),
             "50 prompts of 15 MB": self._sending(cases.PAST_A_LIMIT["a prompt of 15 MB"](), 50),
+            "8 schemas of 28,000 properties": self._sending_each([cases.with_fields(28_001 + n) for n in range(8)]),
         }
         return [(await self._trial(name, act))[0] for name, act in crowds.items()]
 
     def _sending(self, data: bytes, clients: int = 1) -> Act:
-        return lambda: asyncio.gather(*(send_once(self._server, data) for _ in range(clients)))
+        return self._sending_each([data] * clients)
+
+    def _sending_each(self, requests: list[bytes]) -> Act:
+        return lambda: asyncio.gather(*(send_once(self._server, data) for data in requests))
 
     async def _trial(self, name: str, act: Act) -> tuple[dict[str, str], list[Reply]]:
         (self._proc / "clear_refs").write_text("5")  # which resets the peak

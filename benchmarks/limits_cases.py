@@ -59,7 +59,7 @@ PAST_A_LIMIT: dict[str, Callable[[], bytes]] = {
         "Hi", response_format=None, guided_json=json.dumps(nested(150))
     ),
     "a schema of 15 MB": lambda: with_properties({"note": {"description": "x" * 15 * MB}}),
-    "a schema of 40,000 properties": lambda: with_fields(40_000),
+    "a schema of 28,000 properties": lambda: with_fields(28_000),
     "an enum of 200,000 values": lambda: with_enum(200_000),
     "5,000 tools": lambda: with_tools(5000),
     "n = 1,000": lambda: saying("Hi", n=1000),

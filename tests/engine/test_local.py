@@ -1,11 +1,15 @@
 """What a local engine decides before its process hears of a job. The tokenizer is real."""
 
 import asyncio
+import socket
 from contextlib import aclosing
 
 import pytest
+from huggingface_hub import constants
 
 from formwork.constraint import NO_ARGUMENTS
+from formwork.engine.checkpoint import Checkpoint
+from formwork.engine.hub import located
 from formwork.engine.local import LocalEngine
 from formwork.engine.template.chat import ChatTemplate
 from formwork.errors import ContextLengthError, OverloadedError
@@ -42,6 +46,15 @@ async def test_a_prompt_far_past_the_context_is_refused_without_being_tokenised_
     monkeypatch.delattr(ChatTemplate, "encode")
     with pytest.raises(ContextLengthError, match=r"at least \d{4,5} tokens"):
         await anext(engine.generate(Job((Message("user", "to be or not " * 40_000),))))
+
+
+def test_without_a_network_an_earlier_download_is_loaded_from_its_folder(checkpoint, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        template = f"http://127.0.0.1:{closed.getsockname()[1]}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        settings = located(SETTINGS)
+    assert settings.model != SETTINGS.model and Checkpoint.load(settings).revision == checkpoint.revision
 
 
 @pytest.mark.parametrize(

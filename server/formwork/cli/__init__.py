@@ -1,11 +1,15 @@
 """The `formwork` command."""
 
+import gc
 import sys
 
 import typer
 
 from formwork.cli import bench, bench_gate, cost, grammar, ledger, serve
 from formwork.errors import FormworkError
+
+# Between collections. At the default of 700, collecting takes a tenth of the time that a command needs to start.
+YOUNG_OBJECTS = 50_000
 
 app = typer.Typer(
     help="An OpenAI-style server for open-weight models whose answers must fit a schema.",
@@ -22,6 +26,7 @@ app.add_typer(ledger.app, name="ledger")
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         app(prog_name="formwork")
     except FormworkError as error:

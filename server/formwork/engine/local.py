@@ -8,7 +8,7 @@ from contextlib import aclosing
 from cachetools import LRUCache
 
 from formwork.engine.checkpoint import Checkpoint
-from formwork.engine.hub import require_model
+from formwork.engine.hub import located
 from formwork.engine.process.supervisor import DecoderProcess
 from formwork.engine.protocol import EngineState
 from formwork.engine.settings import ModelSettings
@@ -76,8 +76,8 @@ class LocalEngine:
         return self._prepare(job), time.thread_time() - began
 
     def _load_tokenizer(self) -> None:
-        require_model(self._settings)
-        checkpoint = Checkpoint.load(self._settings)
+        self.process.loads = located(self._settings)
+        checkpoint = Checkpoint.load(self.process.loads)
         self.revision = checkpoint.revision
         vocabulary, tokenizer = checkpoint.vocabulary, checkpoint.tokenizer
         self._longest_token = max(map(len, vocabulary.pieces))

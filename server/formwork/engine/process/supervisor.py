@@ -26,6 +26,7 @@ class DecoderProcess:
         self.state: EngineState = "loading"
         self.context_length = 0
         self.summary = ""  # what the engine, device and dtype came to, once it has loaded
+        self.loads = settings  # what the process is given, which may name the model by its folder
         self._entry_point = entry_point
         self._settings = settings
         self._child: Child | None = None
@@ -77,7 +78,7 @@ class DecoderProcess:
 
     async def _launch(self) -> Child:
         child = self._child = Child()
-        await child.run(self._entry_point, self._settings)
+        await child.run(self._entry_point, self.loads)
         first = await child.receive()
         if not isinstance(first, Ready):
             status = await child.close()
