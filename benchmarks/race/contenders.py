@@ -16,9 +16,15 @@ from formwork.engine.vllm import PRIVATE_ENVIRONMENT
 FLOATS = ("float32", "bfloat16", "float16")
 DTYPES = (*FLOATS, "int8")
 
-# Left free to write white space, a model indents its JSON and takes longer than on one line, as Formwork has it.
-VLLM_BEST = {"structured_outputs_config": {"backend": "xgrammar", "disable_any_whitespace": True}}
-VLLM_NGRAMS = {"method": "ngram", "num_speculative_tokens": 8, "prompt_lookup_min": 2, "prompt_lookup_max": 4}
+# `disable_any_whitespace` is left off: the answers would lose the examples' spaces, and with them drafts and accuracy.
+VLLM_BEST = {"structured_outputs_config": {"backend": "guidance"}}
+VLLM_NGRAMS = {
+    "method": "ngram",
+    "prompt_lookup_min": 1,
+    "prompt_lookup_max": 8,
+    "num_speculative_tokens": 12,
+    "num_speculative_tokens_per_batch_size": [(1, 2, 12), (3, 1 << 16, 6)],
+}
 # A slot with a KV cache of its own attends to less, and a shared instruction alone must not evict a slot's examples.
 LLAMA_BEST = "--flash-attn on --no-kv-unified --slot-prompt-similarity 0.5"
 LLAMA_NGRAMS = (

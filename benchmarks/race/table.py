@@ -103,7 +103,8 @@ def _against(own: Entry, peers: list[Entry]) -> list[dict[str, str]]:
         "best peer": theirs.label(),
         "peer, a second": theirs.rate_text(),
         "ratio": ratio if _same_prompts(ours.run, theirs.run) else f"{ratio}, but the prompts differ",
-        "fields right": " against ".join(side.run.figures()["fields right"] for side in (ours, theirs)),
+        "fields right": ours.run.figures()["fields right"],
+        "peer, fields right": theirs.run.figures()["fields right"],
     }
     return [ours.place() | row]
 
