@@ -84,5 +84,7 @@ def test_other_notations_mean_the_same_to_the_mask_and_the_final_check(constrain
     with suppress(ConstraintError):
         mismatch(constraint, "")
         walker = Walker(as_lark(constraint))
-        for text in [*texts, random_text(as_lark(constraint), dice) or ""]:
+        # A caller's grammar may lead nowhere, as `start: "a" start` does.
+        drawn = random_text(as_lark(constraint), dice, has_dead_ends=constraint.kind in ("lark", "gbnf"))
+        for text in [*texts, drawn or ""]:
             assert (walker.seek(text.encode()) and walker.may_end) == (mismatch(constraint, text) is None), text

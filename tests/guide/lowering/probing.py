@@ -31,7 +31,7 @@ class Probe:
         return random_text(self.lowered.grammar, rng)
 
 
-def random_text(grammar, rng, limit=200):
+def random_text(grammar, rng, limit=200, has_dead_ends=False):
     """A walk through the masks, which fails at a dead end. None if it is not over within the limit."""
     matcher, text = matcher_of(grammar, byte_tokenizer()), b""
     while len(text) < limit:
@@ -39,7 +39,9 @@ def random_text(grammar, rng, limit=200):
         allowed = [byte for byte in range(256) if mask >> byte & 1]
         if matcher.is_accepting() and (not allowed or rng.random() < 0.5):
             return text.decode()
-        assert allowed, text
+        if not allowed:
+            assert has_dead_ends, (grammar, text)
+            return None
         weights = [40 if byte in b'"]},' else 8 if byte in b"ab012.:-" else 0.2 for byte in allowed]
         text += bytes(rng.choices(allowed, weights))
         matcher.consume_token(text[-1])
