@@ -18,7 +18,6 @@ from formwork.guide.outlines.matcher import OutlinesMatcher
 from formwork.guide.spec import GuideSpec
 from formwork.guide.vocabulary import Vocabulary
 
-COMPILING_THREADS = 4  # on which an engine builds guides
 COMPILE_CACHE_BYTES = 256 << 20
 # An estimate of a compiled matcher's size: a fixed part, and a part for each character of its grammar.
 MATCHER_BYTES, BYTES_PER_CHARACTER = 1 << 20, 100

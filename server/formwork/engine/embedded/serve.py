@@ -1,7 +1,6 @@
 """The main loop of the embedded engine's process."""
 
 import gc
-from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from threading import Thread
 
@@ -10,10 +9,11 @@ from formwork.engine.embedded.batcher import Batcher
 from formwork.engine.embedded.loader import load_model, longest_context
 from formwork.engine.embedded.runner import Runner
 from formwork.engine.embedded.sequence import Sequence
+from formwork.engine.process.compilers import Compilers
 from formwork.engine.process.link import Cancel, Link, Ready, Submit, reportable
 from formwork.engine.settings import ModelSettings
 from formwork.errors import StartupError
-from formwork.guide.factory import COMPILING_THREADS, GuideFactory
+from formwork.guide.factory import GuideFactory
 
 
 def serve(settings: ModelSettings, link: Link) -> None:
@@ -58,14 +58,14 @@ class Intake:
         return True
 
     def _read(self) -> None:
-        compilers = ThreadPoolExecutor(COMPILING_THREADS)
+        compilers = Compilers()
         while command := self._link.receive():
             if isinstance(command, Submit):
                 self._compiling.add(command.id)
-                compilers.submit(self._build, command)
+                compilers.of(command.request.guide).submit(self._build, command)
             else:
                 self._events.put(command)
-        compilers.shutdown(wait=False, cancel_futures=True)
+        compilers.close()
         self._events.put(None)
 
     def _build(self, command: Submit) -> None:

@@ -25,16 +25,16 @@ class GuideGrammar(StructuredOutputGrammar):
     After an error it lets everything through, until the end of the step, when the scheduler ends the request.
     """
 
-    def __init__(self, guides: GuideFactory, extra_args: dict[str, str], prompt: list[int], max_tokens: int) -> None:
+    def __init__(self, guides: GuideFactory, ticket: Ticket, prompt: list[int], max_tokens: int) -> None:
         self._failure: Failure | None = None
         self._prompt_tokens = len(prompt)
         self._max_tokens = max_tokens
         self._written = self._passes = self._drafted = self._accepted = 0
         self._masks: Mask | None = None
         self._depth = 0
+        self._script = ticket.script
         with self._guarded():
-            self._ticket = Ticket.unpack(extra_args)
-            self._guide = guides.build(self._ticket.guide, prompt)
+            self._guide = guides.build(ticket.guide, prompt)
 
     def walk(self, draft: Sequence[int]) -> Walk | None:
         return None if self._failure else Walk(self._guide, list(takewhile(lambda token: token != PADDING, draft)))
@@ -110,7 +110,7 @@ class GuideGrammar(StructuredOutputGrammar):
         limit = min(slots, self._max_tokens - self._written - 1)
         if self._failure or limit < 1:
             return []
-        if script := self._ticket.script:
+        if script := self._script:
             return self.validate_tokens(script[self._written :][:limit])
         with self._guarded():
             return self._guide.draft(limit, threshold)

@@ -1,6 +1,5 @@
 """vLLM's scheduler, with a guide for each request. It runs in vLLM's engine core process."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -13,12 +12,13 @@ from vllm.v1.outputs import DraftTokenIds, ModelRunnerOutput
 from vllm.v1.request import Request, RequestStatus
 
 from formwork.engine.checkpoint import Checkpoint
+from formwork.engine.process.compilers import Compilers
 from formwork.engine.settings import ModelSettings
 from formwork.engine.vllm.grammar import GuideGrammar
-from formwork.engine.vllm.messages import Setup
+from formwork.engine.vllm.messages import Setup, Ticket
 from formwork.guide.batch import fill_masks
 from formwork.guide.drafts.budget import draft_threshold
-from formwork.guide.factory import COMPILING_THREADS, GuideFactory
+from formwork.guide.factory import GuideFactory
 
 
 class GuidedScheduler(Scheduler):
@@ -26,12 +26,13 @@ class GuidedScheduler(Scheduler):
         super().__init__(*args, **kwargs)
         setup = Setup.unpack(self.vllm_config.additional_config)
         self._guides = GuideFactory(Checkpoint.load(ModelSettings(**dict(setup))).vocabulary)
-        self._compilers = ThreadPoolExecutor(COMPILING_THREADS)
+        self._compilers = Compilers()
 
     def add_request(self, request: Request) -> None:
         """The request came with a trivial grammar of vLLM's own, only so that vLLM would ask for its masks."""
-        request.structured_output_request.grammar = self._compilers.submit(
-            GuideGrammar, self._guides, request.sampling_params.extra_args, request.prompt_token_ids, request.max_tokens
+        ticket = Ticket.unpack(request.sampling_params.extra_args)
+        request.structured_output_request.grammar = self._compilers.of(ticket.guide).submit(
+            GuideGrammar, self._guides, ticket, request.prompt_token_ids, request.max_tokens
         )
         super().add_request(request)
 
