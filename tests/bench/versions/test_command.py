@@ -149,8 +149,8 @@ def test_an_edit_to_a_served_version_is_not_passed_off_as_tested(compare, formwo
 
 
 def test_a_real_fallback_is_kept_from_an_action_that_the_primary_takes(formwork):
-    example = {"input": "question 9.", "output": {"refund": True}}
-    old = version({"refund": FLAG}, floor={"never_set": ["/refund"]}, examples=[example] * 2, max_tokens=24)
+    examples = [{"input": f"question {n}.", "output": {"refund": True}} for n in (0, 3, 0, 7, 0)]
+    old = version({"refund": FLAG}, floor={"never_set": ["/refund"]}, examples=examples, max_tokens=24)
     old["schema"]["required"] = ["refund"]
     write_grammar(Path("grammars"), old, old, [{"refund": True}])
     flags = "--model", MODEL, "--fallback-model", MODEL, "--engine=embedded", "--data-dir=data", "--json"
