@@ -17,16 +17,17 @@ def saying(*texts: str, **fields: object) -> bytes:
     return posted(order(messages=[{"role": "user", "content": text} for text in texts], **fields))
 
 
-def with_properties(properties: dict) -> bytes:
-    return posted(order(schema=SCHEMA | {"properties": SCHEMA["properties"] | properties}))
+def with_properties(properties: dict, **fields: object) -> bytes:
+    return posted(order(schema=SCHEMA | {"properties": SCHEMA["properties"] | properties}, **fields))
 
 
 def with_enum(values: int) -> bytes:
     return with_properties({"product": {"enum": [f"product-{number}" for number in range(values)]}})
 
 
-def with_fields(count: int) -> bytes:
-    return with_properties({f"field_{number}": {"type": "string", "maxLength": 9 + number} for number in range(count)})
+def with_fields(count: int, **fields: object) -> bytes:
+    properties = {f"field_{number}": {"type": "string", "maxLength": 9 + number} for number in range(count)}
+    return with_properties(properties, **fields)
 
 
 def with_tools(count: int) -> bytes:
@@ -60,6 +61,7 @@ PAST_A_LIMIT: dict[str, Callable[[], bytes]] = {
     ),
     "a schema of 15 MB": lambda: with_properties({"note": {"description": "x" * 15 * MB}}),
     "a schema of 28,000 properties": lambda: with_fields(28_000),
+    "the same, not shown in the prompt": lambda: with_fields(27_999, formwork={"show_schema": False}),
     "an enum of 200,000 values": lambda: with_enum(200_000),
     "5,000 tools": lambda: with_tools(5000),
     "n = 1,000": lambda: saying("Hi", n=1000),

@@ -8,7 +8,7 @@ class HttpSettings(BaseModel):
 
     max_requests: PositiveInt | None = None  # None is as many as the models run and queue
     max_connections: PositiveInt = 8192
-    max_held_mb: PositiveFloat = 512
+    max_held_mb: PositiveFloat = 256
     client_seconds: PositiveFloat = 30
     shutdown_seconds: PositiveInt = 60
     log_requests: bool = True

@@ -31,3 +31,5 @@ def main() -> None:
         app(prog_name="formwork")
     except FormworkError as error:
         sys.exit(f"formwork: {error}")
+    finally:
+        gc.freeze()  # or the interpreter spends a tenth of a second collecting garbage before it ends

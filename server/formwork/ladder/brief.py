@@ -12,6 +12,7 @@ from formwork.ladder.settings import LadderSettings, TaskPolicy
 from formwork.ladder.versioned import last_objection, verdict_with_stamps
 from formwork.verdict.judge import Judge, Verdict
 
+BULKY = 50_000  # characters; such a constraint may have left its caches, and is too slow to work on in the event loop
 _NO_POLICY = TaskPolicy()
 
 

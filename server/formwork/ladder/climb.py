@@ -16,7 +16,7 @@ from formwork.errors import (
     RequestError,
 )
 from formwork.job import Usage
-from formwork.ladder.brief import Brief
+from formwork.ladder.brief import BULKY, Brief
 from formwork.ladder.cache import AnswerCache
 from formwork.ladder.call import Call, DeadlineError
 from formwork.ladder.clock import now
@@ -80,7 +80,8 @@ class Climb:
         following = next((self._rungs[level] for level in later if level in self._rungs), None)
         cutoff = self._deadline.cutoff_before(following if self._brief.ask.retry else None)
         brief = self._brief.at(rung.level)
-        retries = Retries(brief, rung)
+        is_bulky = brief.constraint and len(brief.constraint.source) > BULKY  # and is slow to put into a prompt
+        retries = await asyncio.to_thread(Retries, brief, rung) if is_bulky else Retries(brief, rung)
         while True:
             call = Call(brief, rung, retries.job)
             self._calls.append(call)

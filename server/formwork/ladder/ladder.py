@@ -14,7 +14,7 @@ from formwork.engine.protocol import Engine
 from formwork.errors import FormworkError, RequestError, UnknownGrammarError
 from formwork.grammars.version import Version
 from formwork.job import Tool
-from formwork.ladder.brief import Brief
+from formwork.ladder.brief import BULKY, Brief
 from formwork.ladder.cache import AnswerCache
 from formwork.ladder.climb import Climb
 from formwork.ladder.clock import now
@@ -30,7 +30,6 @@ from formwork.verdict.tools import compile_each
 
 _ALL_LEVELS: tuple[Level, ...] = ("primary", "fallback", "cache", "default")
 _DRILLED = ("primary", "stop")
-_BULKY = 50_000  # characters; such a constraint may have left its cache, and is too slow to compile on the loop
 
 
 async def _no_grammars(ask: Ask) -> tuple[Version, Assignment | None]:
@@ -121,7 +120,7 @@ class Ladder:
             raise RequestError("The outlines mode is off. Set allow_outlines under [ladder].", "formwork.mode")
         constraint, tools = ask.job.constraint, ask.job.toolbox.tools if ask.job.toolbox else ()
         every = [tool.parameters for tool in tools] + ([constraint] if constraint else [])
-        if any(len(each.source) > _BULKY or not self._compiled.get(each.fingerprint) for each in every):
+        if any(len(each.source) > BULKY or not self._compiled.get(each.fingerprint) for each in every):
             await asyncio.to_thread(_compile, constraint, tools)
             self._compiled.update((each.fingerprint, True) for each in every)
 
