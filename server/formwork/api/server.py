@@ -91,7 +91,8 @@ def serve(settings: Settings, engines: list[Engine] | None = None) -> None:
             try:
                 await service.start()
                 gc.freeze()  # or each full collection walks all of transformers, and stalls every request
-                gc.set_threshold(YOUNG_OBJECTS)
+                # Old garbage, such as evicted schemas, would otherwise wait for a hundred such collections.
+                gc.set_threshold(YOUNG_OBJECTS, 0, 0)
                 log.info("Serving on %s/v1", _url(listener))
             except Exception as error:
                 failures.append(error)

@@ -42,7 +42,7 @@ def _lower(constraint: Constraint, grounding: str = "") -> Lowered:
     plan.budget.close()
     if len(grammar) > SMALL_GRAMMAR:  # the engine compiles a small one quickly, and would refuse it itself
         _refuse_oversized(grammar, f" with `{GROUNDED}` on so long a message" if grounding else "")
-    return Lowered(grammar, plan, len(grammar) + len(constraint.source))
+    return Lowered(grammar, plan, len(grammar) + validator_for(constraint).weight)
 
 
 def _refuse_oversized(grammar: str, cause: str) -> None:
