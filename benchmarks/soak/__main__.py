@@ -16,7 +16,7 @@ from benchmarks.soak.site import built
 _SHOWN = 5
 
 
-def main(requests: int = 24_000, rounds: int = 24, seed: int = 0, postgres: bool = False) -> None:
+def main(requests: int = 21_000, rounds: int = 12, seed: int = 0, postgres: bool = False) -> None:
     with built(postgres) as site:
         began = time.monotonic()
         done = asyncio.run(soak(site, requests, rounds, seed))

@@ -16,7 +16,7 @@ Row = Mapping[str, Any]
 
 SPARE_FILES = 4  # the database's pool of connections fills as it is needed
 SPARE_BYTES, BYTES_A_REQUEST = 8 * 2**20, 512
-WARM_REQUESTS = 10_000  # the cache of lowered schemas is the last to fill, at about 9,000
+WARM_REQUESTS = 10_000  # an engine's draft memory is the last to fill, at about 8,000
 _TICKET = re.compile(r"T\d{7}")
 _OUTAGES = ("engine_unavailable", "timeout", "overloaded")
 
