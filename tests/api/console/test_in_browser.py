@@ -154,6 +154,7 @@ async def test_the_playground_puts_both_answers_side_by_side_with_their_cost(tmp
         await page.check("[name=retry]")
         await page.click("text=Run both")
         await expect(page.locator(".side pre")).to_have_text([BILLING, f"Sure! {BILLING}", BILLING])
+        await page.wait_for_load_state()
         guided, free = await page.locator(".side").all()
         assert (await guided.bounding_box())["y"] == (await free.bounding_box())["y"]
         assert (await guided.locator("dd").all_inner_texts())[:4] == ["10", "5", "0", "5"]
@@ -168,6 +169,7 @@ async def test_what_others_write_stays_text_and_fits_a_phone(tmp_path, page, tex
     await page.set_viewport_size({"width": 360, "height": 740})
 
     async def check():
+        await page.wait_for_load_state()  # the text can be there before its styles
         assert text.strip() in await page.locator("main").text_content(), page.url
         assert await page.locator("main :is(script, img), main b:text-is('粗')").count() == 0
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
