@@ -29,7 +29,7 @@ def outcomes(rollouts: Rollouts) -> list[Outcome]:
     text = json.dumps({name: next(iter(shares)) for name, shares in TICKETS.fields.items()})
     answer, constraint = Answer(text, "stop", "model", "primary", Usage(), attempts=1), TICKETS.constraint
     asks = [Ask(str(n), Job((Message("user", f"{n:500}"),), constraint=constraint)) for n in range(REQUESTS)]
-    return [Outcome(replace(ask, trial=rollouts.choose("ticket", ["v1", "v2"], ask)[1]), (), 0, answer) for ask in asks]
+    return [Outcome(replace(ask, trial=rollouts.choose("ticket", ask)[1]), (), 0, answer) for ask in asks]
 
 
 def main() -> None:
@@ -43,7 +43,7 @@ def main() -> None:
             events = outcomes(rollouts)
             began, began_here = time.process_time(), time.thread_time()
             for event in events:
-                rollouts.choose("ticket", ["v1", "v2"], event.ask)
+                rollouts.choose("ticket", event.ask)
                 rollouts.observe(event)
             on_path = time.thread_time() - began_here
         in_all, evidence = time.process_time() - began, releases.evidence(trial)

@@ -29,5 +29,7 @@ class Ask:
     store: bool = True
     fail_rungs: frozenset[Level] = frozenset()  # an operator's forced failures
     grammar: str | None = None  # `name` or `name@version`; in an outcome, the version that was used
+    grammar_hash: str = ""  # of that version, as a draft can be amended
     user: str | None = None  # keeps an end user on one version during a rollout
     trial: Assignment | None = None
+    warning: str = ""  # for the caller, if the version's file does not say what is served

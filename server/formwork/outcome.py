@@ -89,6 +89,7 @@ class Answer:
     failed_text: str | None = None  # at the default level, the last raw text that did not pass
     parts: Parts = field(default_factory=Parts)  # the calls of an answer that was cut have passed no check
     grammar: str | None = None  # `name@version`
+    warning: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from formwork.app import grammars
 from formwork.app.service import Service
 from formwork.app.settings import Settings
 from formwork.ask import Ask
-from formwork.errors import EngineError
+from formwork.errors import EngineError, GrammarFileError
 from formwork.job import Job, Message
 from tests.api.rig import CHAT, HELLO, chat, events_of, serving
 from tests.grammars.files import GUARDED, TICKET, write
@@ -106,7 +106,28 @@ async def test_a_served_version_outlasts_an_edit_and_a_restart(tmp_path, monkeyp
     caplog.clear()
     async with service_on(tmp_path) as service:
         assert await word(service, "word@v1") == "one"
-    assert caplog.text.count(words) == 1
+    assert [record.levelname for record in caplog.records if words in record.message] == ["ERROR", "WARNING"]
+
+
+async def test_deleting_the_ledger_between_two_runs_moves_no_traffic(tmp_path):
+    write(tmp_path / "grammars", "word@v2", "choice: [two]")
+    async with service_on(tmp_path) as service:
+        await word(service, "word")
+    write(tmp_path / "grammars", "word@v1", "choice: [one]")
+    for file in (tmp_path / "data").glob("ledger.db*"):
+        file.unlink()
+    async with service_on(tmp_path) as service:
+        assert await word(service, "word") == "two"
+
+
+async def test_a_first_version_that_never_loaded_is_not_adopted(tmp_path):
+    broken = write(tmp_path / "grammars", "word@v1", "choice: [")
+    async with service_on(tmp_path) as service:
+        with pytest.raises(GrammarFileError):
+            await word(service, "word")
+        broken.unlink()
+        write(tmp_path / "grammars", "word@v2", "choice: [two]")
+        assert await word(service, "word") == "two"
 
 
 async def test_a_further_model_answers_what_is_pinned_to_it_and_is_no_fallback(tmp_path):

@@ -83,6 +83,11 @@ def test_lint_reports_broken_files_and_goes_on(grammar, tmp_path):
     assert grammar("lint", "ticket@v3").exit_code == 1
 
 
+def test_lint_of_everything_reports_a_file_that_belongs_to_no_grammar(grammar, tmp_path):
+    write(tmp_path / "grammars", "order@draft", V1)
+    assert "order/draft.yaml:1: error [file]" in grammar("lint").stdout
+
+
 def test_lint_gives_a_bare_schema_advice_alone(grammar):
     result = grammar("lint", "new.json")
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "Errors: 0. Advice: 1.")

@@ -50,7 +50,7 @@ def test_a_broken_file_leaves_its_last_good_version_and_all_others(tmp_path):
     write(tmp_path, "a@v3", NO)
     assert registry.reload() and not registry.reload()
     assert [version.constraint.source for version in registry.versions("a")] == ['["yes"]', '["no"]']
-    assert (len(registry.problems()), registry.candidates("a")) == (2, ["v1", "v3"])
+    assert len(registry.problems()) == 2
     write(tmp_path, "a@v1", NO)
     (tmp_path / "a" / "v2.yaml").unlink()
     registry.reload()
@@ -114,6 +114,33 @@ def test_the_folder_is_the_setting_or_the_working_directorys_or_the_bundled_one(
         Registry.open(tmp_path / "gramars")
 
 
+def test_another_programs_folder_is_passed_over_and_a_first_version_needs_no_restart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "grammars" / "old stuff").mkdir(parents=True)
+    (tmp_path / "grammars" / "old stuff" / "json.gbnf").write_text('root ::= "a"')
+    registry = Registry.open()
+    assert ("invoice" in registry.names(), registry.problems()) == (True, [])
+    path = write(tmp_path / "grammars", "invoice@v1", YES)
+    assert registry.reload() and [version.constraint.kind for version in registry.versions("invoice")] == ["choice"]
+    path.unlink()
+    assert registry.reload() and registry.names() == []
+
+
+@pytest.mark.parametrize("file", ["ticket.yaml", "ticket/draft.yaml"])
+def test_asking_for_a_grammar_whose_file_is_misnamed_says_how_to_name_it(tmp_path, file):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).write_text(YES)
+    with pytest.raises(UnknownGrammarError, match=r"named like ticket/v1\.yaml"):
+        Registry.open(tmp_path).get("ticket")
+
+
+def test_a_version_is_not_blamed_for_one_whose_name_begins_alike(tmp_path):
+    write(tmp_path, "a@v1", YES)
+    write(tmp_path, "a@v1.1", "choice: [")
+    registry = Registry.open(tmp_path)
+    assert registry.problem_of(registry.get("a@v1")) is None
+
+
 def test_golden_cases_expect_of_each_version_what_it_declares(tmp_path):
     path = write(tmp_path, "a@v1", GUARDED).with_name("cases.jsonl")
     case = {"input": "Hi\u2028there", "expected": {"topic": "a", "later": 1}, "versions": {"v1": {"refund": True}}}
@@ -123,7 +150,18 @@ def test_golden_cases_expect_of_each_version_what_it_declares(tmp_path):
     assert (golden.id, golden.expected_of(registry.get("a"))) == ("a-1", {"topic": "a", "refund": True})
 
 
-@pytest.mark.parametrize("line", ["{", "[]", '{"expected": 1}', '{"id": "x", "input": "b"}', '{"input": "b", "a": 1}'])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{",
+        "[]",
+        '{"expected": 1}',
+        '{"id": "x", "input": "b"}',
+        '{"input": "b", "a": 1}',
+        '{"input": "a", "input": "b"}',
+        r'{"input": "a", "expected": "\ud800"}',
+    ],
+)
 def test_a_broken_case_is_reported_with_its_line(tmp_path, line):
     write(tmp_path, "a@v1", YES).with_name("cases.jsonl").write_text(f'{{"id": "x", "input": "a"}}\n\n{line}\n')
     with pytest.raises(GrammarFileError, match=r"cases\.jsonl:3: "):

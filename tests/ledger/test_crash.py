@@ -16,7 +16,7 @@ folder = pathlib.Path(sys.argv[2])
 ledger = writer.Ledger(writer.LedgerSettings(url=sys.argv[1] or None), folder, writer.Metrics())
 rollout = rollouts.Rollouts(ledger, folder)
 for number in itertools.count():
-    place = rollout.choose("ticket", ["v1", "v2"], ask(user=str(number)))[1]
+    place = rollout.choose("ticket", ask(user=str(number)))[1]
     event = outcome(attempt("EMPTY"), attempt(), id=str(number), trial=place)
     ledger.record(event)
     rollout.observe(event)

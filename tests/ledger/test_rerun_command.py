@@ -19,6 +19,7 @@ from formwork.app.settings import load_settings
 from formwork.cli import app
 from formwork.constraint import Kind
 from formwork.errors import EngineUnavailableError, FormworkError
+from tests.grammars.files import write
 from tests.ledger.events import CITY, outcome
 from tests.ledger.samples import total
 from tests.scripted import ScriptedEngine
@@ -178,6 +179,19 @@ async def test_a_request_is_rerun_under_the_version_that_it_had(port, city_gramm
         await outage.rerun()
     first, again = outage.primary.jobs
     assert again == replace(first, tenant="admin")
+
+
+async def test_a_request_that_met_a_broken_file_is_rerun_with_its_grammar(port, city_grammar):
+    write(Path("grammars"), "city@v3", "schema: [")
+    async with outage_on(port) as outage:
+        await outage.ask("Paris", response_format=None, formwork={"grammar": "city@v3"})
+        await outage.ask("Rome")
+        outage.primary.replies = [echo]
+        with pytest.raises(FormworkError, match=r"1 of 2\. The rest"):  # one grammar's fault does not end the run
+            await outage.rerun("--parallel", "1")
+        write(Path("grammars"), "city@v3", {"schema": CITY.schema})
+        await outage.rerun()
+    assert (outage.primary.jobs[-1].grounding, outage.primary.jobs[-1].constraint) == ("Paris", CITY)
 
 
 def test_a_second_rerun_is_refused_while_one_is_at_work(port, site, monkeypatch):

@@ -57,6 +57,8 @@ def facts(answer: Answer) -> Json:
     }
     if answer.grammar:
         found["grammar"] = answer.grammar
+    if answer.warning:
+        found["warning"] = answer.warning
     if answer.trimmed_messages:
         found["trimmed_messages"] = answer.trimmed_messages
     if answer.level == "default":

@@ -29,6 +29,7 @@ class Facts(TypedDict):
     forward_passes: int
     adjusted: list[Adjusted]
     grammar: NotRequired[str]
+    warning: NotRequired[str]
     trimmed_messages: NotRequired[int]
     parse_failed: NotRequired[bool]
     raw_text: NotRequired[str]

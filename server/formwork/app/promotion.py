@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from formwork.app.settings import Settings
 from formwork.bench.versions import evidence
 from formwork.errors import GrammarFileError, RequestError
+from formwork.grammars.definition import Floor
 from formwork.grammars.diff import diff_versions
 from formwork.grammars.lint import lint_version
-from formwork.grammars.loading import restore_version
 from formwork.grammars.registry import Registry
 from formwork.grammars.version import Version
 from formwork.ladder.rollout.plan import plan_for
@@ -23,10 +22,11 @@ class Promotion:
         self._settings = settings
         self._registry = registry
         self._releases = releases
-        self._served = releases.served()
-        registry.remember(self._served)
+        registry.remember(releases.served())
         self._new = new = registry.get(version_id)
-        self._history = releases.history(new.name) or [adopted(new.name, registry.get(new.name).label)]
+        history = releases.history(new.name)
+        self._is_first = not history
+        self._history = history or [adopted(new.name, registry.get(new.name).label)]
 
     def make(self, share: float, expected: Collection[str], force: bool, reason: str) -> Release:
         last, new = self._history[-1], self._new
@@ -50,6 +50,13 @@ class Promotion:
         plan = last.plan if last.candidate and not expected else plan
         return self._stored(last.promoted(new.label, share, plan, forced, reason))
 
+    def cautions(self) -> Iterator[str]:
+        """Signs that the command has other settings than the server."""
+        if self._is_first:
+            yield "No server had used this ledger for the grammar. If one is running, give its --config or --data-dir."
+        if self._settings.fallback is None and self._new.definition.floor != Floor():
+            yield "The floor was not checked, as the settings name no fallback. If the server has one, name it here."
+
     def _stored(self, release: Release) -> Release:
         """Add it, unless it is there. Another command, or a server, may have come first with something else."""
         if not self._releases.add(release):
@@ -60,29 +67,30 @@ class Promotion:
 
     def _stable(self) -> Version:
         """As it was served, since its file may be what has gone wrong."""
-        version_id = f"{self._new.name}@{self._history[-1].stable}"
-        content = self._served.get(version_id)
-        return restore_version(version_id, content) if content else self._registry.get(version_id)
+        stable = self._registry.recall(f"{self._new.name}@{self._history[-1].stable}")
+        if self._registry.is_stand_in and self._registry.problem_of(stable):
+            raise RequestError(
+                f"There are no grammars here but the bundled ones, and the {stable.id} that is being served is not one "
+                "of those. Give the server's --grammars."
+            )
+        return stable
 
     def _obstacles(self, old: Version) -> Iterator[str]:
         new, settings = self._new, self._settings
-        yield from (f"lint: {error}" for error in self._lint_errors())
+        if problem := self._registry.problem_of(new):
+            yield f"lint: {problem}"
+        try:
+            cases = self._registry.cases(new.name)
+        except GrammarFileError as error:
+            cases = ()
+            yield f"lint: {error}"
+        yield from (f"lint: {finding}" for finding in lint_version(new, cases) if finding.is_error)
         difference = diff_versions(old, new)
         if difference.breaking is not False:
             yield f"diff: {difference.summary} See `formwork grammar diff {old.id} {new.id}`."
         models = settings.primary.model, settings.fallback.model if settings.fallback else None
-        yield from (f"compare: {each}" for each in evidence.obstacles(settings.data_dir, old, new, *models))
+        yield from (f"compare: {each}" for each in evidence.obstacles(settings.data_dir, old, new, *models, cases))
         pairs = zip(self._history, self._history[1:], strict=False)
         ends = [end for trial, end in pairs if (trial.stable, trial.candidate) == (old.label, new.label)]
         if ends and ends[-1].action == "auto-rollback":
             yield f"history: it was rolled back by itself, as {ends[-1].reason}."
-
-    def _lint_errors(self) -> Iterator[object]:
-        new = self._new
-        for problem in self._registry.problems(new.name):
-            if Path(problem.place.rpartition(":")[0]).stem == new.label:
-                yield problem
-        try:
-            yield from (each for each in lint_version(new, self._registry.cases(new.name)) if each.is_error)
-        except GrammarFileError as error:
-            yield error

@@ -43,7 +43,9 @@ def compare_versions(settings: Settings, registry: Registry, old_name: str, new_
     grammars = replace(grammars_of(settings), open_registry=lambda: registry)
     old = grammars.version(old_name)
     new = grammars.version(new_name if "@" in new_name or new_name in registry.names() else f"{old.name}@{new_name}")
-    _refuse_stale(registry, new)
+    if problem := registry.problem_of(new):  # it is served as it was, which is not what its author means to test
+        raise problem
+    golden = () if terms.suite else registry.cases(new.name)
     versions = {"old": old, "new": new}
     cases = {side: _cases(grammars, version, new.name, terms.suite) for side, version in versions.items()}
     models: dict[tuple[ModelLevel, str], Model] = {("primary", s): _lead(settings, v) for s, v in versions.items()}
@@ -60,20 +62,17 @@ def compare_versions(settings: Settings, registry: Registry, old_name: str, new_
         contests = [Contest(old, new, was.run, now.run) for was, now in zip(bookings[::2], bookings[1::2], strict=True)]
         summary = judge_versions(contests, terms.thresholds)
         summary["report"] = str(out / "report.html")
+        if unscored := grammars.unscored(golden, new):
+            summary["cautions"].append(
+                f"Not scored, as {new.name} has no such field or version: {', '.join(unscored)}."
+            )
         if terms.limit and terms.limit < len(cases["new"]):
             summary["cautions"].append("--limit left cases out, so `promote` will not go by this result.")
         else:
             fallback = settings.fallback.model if settings.fallback else None
-            evidence.record(settings.data_dir, old, new, settings.primary.model, fallback, summary["obstacles"])
+            evidence.record(settings.data_dir, old, new, settings.primary.model, fallback, summary["obstacles"], golden)
         write_results(summary, render_comparison(contests, summary), out)
     return summary
-
-
-def _refuse_stale(registry: Registry, version: Version) -> None:
-    """A version whose file was broken or edited is served as it was, which is not what its author means to test."""
-    for problem in registry.problems(version.name):
-        if problem.place.startswith(f"{registry.folder / version.name / version.label}."):
-            raise problem
 
 
 def _cases(grammars: Grammars, version: Version, name: str, suite: str | None) -> list[Case]:

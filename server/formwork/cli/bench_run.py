@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,14 +23,13 @@ from formwork.bench.suite.entries import constraint_in_file
 from formwork.bench.suite.grammars import Grammars
 from formwork.bench.trial import Trial
 from formwork.cli.bench_terminal import print_summary, progress, tell
+from formwork.cli.grammar_options import stable_labels
 from formwork.engine.protocol import Engine
 from formwork.engine.remote.engine import RemoteEngine
 from formwork.engine.remote.settings import RemoteSettings
 from formwork.engine.settings import ModelSettings
-from formwork.errors import StartupError
 from formwork.grammars.registry import Registry
 from formwork.job import Job, Message
-from formwork.ladder.rollout.releases import open_releases
 
 Model: TypeAlias = ModelSettings | RemoteSettings
 
@@ -50,13 +49,7 @@ class Booking:
 
 
 def grammars_of(settings: Settings) -> Grammars:
-    def stable() -> dict[str, str]:
-        # On a machine that has never served, there is no ledger and no rollout.
-        with suppress(StartupError), open_releases(settings.ledger, settings.data_dir, create=False) as releases:
-            return {name: release.stable for name, release in releases.current().items()}
-        return {}
-
-    return Grammars(partial(Registry.open, settings.grammars), stable)
+    return Grammars(partial(Registry.open, settings.grammars), partial(stable_labels, settings))
 
 
 def constraint_default(schema: Path | None, grammar: str | None, grammars: Grammars) -> dict[str, Any]:

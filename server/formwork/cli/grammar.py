@@ -15,6 +15,7 @@ app.command()(grammar_compare.compare)
 app.command()(grammar_rollout.promote)
 app.command()(grammar_rollout.rollback)
 app.command()(grammar_rollout.status)
+app.command()(grammar_rollout.amend)
 app.command("list")(grammar_files.list_grammars)
 app.command()(grammar_files.export)
 

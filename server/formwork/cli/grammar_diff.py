@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from formwork.cli.grammar_options import Config, Grammars, open_registry
+from formwork.cli.grammar_options import Config, DataDir, Grammars, open_registry, stable_labels
 
 if TYPE_CHECKING:
     from formwork.grammars.diff import Direction
@@ -25,16 +25,24 @@ def diff(
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if breaking, and 3 if undecided.")] = False,
     grammars: Grammars = None,
     config: Config = None,
+    data_dir: DataDir = None,
 ) -> None:
     """Say what changed from OLD to NEW, and whether NEW can produce an answer that a reader of OLD rejects."""
     from formwork.grammars.diff import diff_constraints, diff_versions
     from formwork.grammars.standalone import load_file, names_file
 
-    def load(side: str) -> "tuple[Version, bool]":
-        return load_file(Path(side)) if names_file(side) else (registry().get(side), False)
+    def load(side: str, is_new: bool) -> "tuple[Version, bool]":
+        if names_file(side):
+            return load_file(Path(side))
+        settings, registry = opened()
+        label = None if "@" in side else stable_labels(settings).get(side)
+        version = registry.recall(f"{side}@{label}" if label else side)
+        if is_new and (problem := registry.problem_of(version)):  # or `--check` would pass an edit that it never saw
+            raise problem
+        return version, False
 
-    registry = cache(lambda: open_registry(config, grammars)[1])
-    (before, was_bare), (after, is_bare) = load(old), load(new)
+    opened = cache(lambda: open_registry(config, grammars, data_dir))
+    (before, was_bare), (after, is_bare) = load(old, is_new=False), load(new, is_new=True)
     result = (
         diff_constraints(before.constraint, after.constraint) if was_bare or is_bare else diff_versions(before, after)
     )

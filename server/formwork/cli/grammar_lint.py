@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,13 +32,15 @@ def lint(
     data_dir: DataDir = None,
 ) -> None:
     """Check grammars for stale prompts, invalid examples and awkward schemas. Exits with 1 on an error."""
+    from formwork.grammars.lint import broken_file
     from formwork.grammars.standalone import names_file
 
     registry = cache(lambda: open_registry(config, grammars, data_dir)[1])
-    if not (targets := targets or registry().names()):
+    broken = [] if targets else registry().problems()  # with those that belong to no grammar
+    if not (targets := targets or registry().names()) and not broken:
         raise RequestError(f"There are no grammars in {registry().folder}.")
     reports = (_of_file(Path(each)) if names_file(each) else _of_grammar(each, registry()) for each in targets)
-    findings = list(dict.fromkeys(finding for report in reports for finding in report))
+    findings = list(dict.fromkeys(chain(map(broken_file, broken), *reports)))
     errors = sum(finding.is_error for finding in findings)
     passed = not (findings if strict else errors)
     if as_json:
@@ -64,15 +67,13 @@ def _of_file(path: Path) -> "Iterator[Finding]":
 def _of_grammar(reference: str, registry: "Registry") -> "Iterator[Finding]":
     from formwork.grammars.lint import broken_file
 
-    name, at, label = reference.partition("@")
+    name, at, _ = reference.partition("@")
     try:
         versions = [registry.get(reference)] if at else registry.versions(name)
     except GrammarFileError as error:
         yield broken_file(error)
         return
-    for problem in registry.problems(name):
-        if not at or Path(problem.place).name.startswith((f"{label}.y", f"{label}.schema.")):
-            yield broken_file(problem)
+    yield from map(broken_file, filter(None, map(registry.problem_of, versions) if at else registry.problems(name)))
     yield from _of_versions(versions, partial(registry.cases, name))
 
 

@@ -36,3 +36,12 @@ def open_registry(
     except LedgerUnavailableError as error:
         echo(f"Edits to versions that have been served will go unnoticed. {error}", err=True)
     return settings, registry
+
+
+def stable_labels(settings: "Settings") -> dict[str, str]:
+    """By name, the version that a request gets, or most of them during a rollout."""
+    from formwork.ladder.rollout.releases import open_releases
+
+    with suppress(StartupError), open_releases(settings.ledger, settings.data_dir, create=False) as releases:
+        return {name: release.stable for name, release in releases.current().items()}
+    return {}

@@ -1,4 +1,4 @@
-"""`formwork grammar promote`, `rollback` and `status`."""
+"""`formwork grammar promote`, `rollback`, `amend` and `status`."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from formwork.cli.ledger_output import printable
 from formwork.errors import FormworkError
 
 if TYPE_CHECKING:
-    from formwork.ladder.rollout.release import Release
+    from formwork.grammars.registry import Registry
 
 FIRST_SHARE = 0.1
 _SETTLE_SYNCS = 4
@@ -63,15 +63,15 @@ def promote(
         raise typer.BadParameter("give --share or --all, and not both")
     models = {"model": model, "base_url": base_url, "fallback_model": fallback_model}
     settings, registry = open_registry(config, grammars, data_dir, **models)
-    if "@" not in version:
-        known = ", ".join(f"{version}@{label}" for label in registry.labels(version))
-        raise FormworkError(f"Name the version to promote: {known}.")
+    _require_label(version, registry)
     with open_releases(settings.ledger, settings.data_dir) as releases:
         promotion = Promotion(settings, registry, releases, version)
         release = promotion.make(1.0 if everything else share or FIRST_SHARE, expect or (), force, reason)
         for obstacle in promotion.overridden:
             typer.echo(printable(f"Forced past: {obstacle}"), err=True)
-        _announce(release, releases.name)
+        _announce(f"{release.grammar}: {release}", releases.name)
+        for caution in promotion.cautions():
+            typer.echo(caution, err=True)
 
 
 def rollback(
@@ -88,7 +88,28 @@ def rollback(
     settings = load_settings(config, grammars=grammars, data_dir=data_dir)  # no grammar file can stand in its way
     name, _, version = grammar.partition("@")
     with open_releases(settings.ledger, settings.data_dir, create=False) as releases:
-        _announce(releases.roll_back(name, version or None, reason), releases.name)
+        _announce(f"{name}: {releases.roll_back(name, version or None, reason)}", releases.name)
+
+
+def amend(
+    version: Annotated[str, Argument(metavar="NAME@VERSION", help="A version that was edited after it was served.")],
+    config: Config = None,
+    grammars: Grammars = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Serve a draft as its file now stands. A version that has been part of a rollout is no draft."""
+    from formwork.app.settings import load_settings
+    from formwork.grammars.registry import Registry
+    from formwork.ladder.rollout.releases import Served, open_releases
+
+    settings = load_settings(config, grammars=grammars, data_dir=data_dir)
+    registry = Registry.open(settings.grammars)  # the files alone
+    _require_label(version, registry)
+    draft = registry.get(version)
+    with open_releases(settings.ledger, settings.data_dir, create=False) as releases:
+        if not releases.amend(Served(draft.id, draft.hash, draft.content)):
+            raise FormworkError(f"No server that uses {releases.name} has served {draft.id}, so edits to it just work.")
+        _announce(f"{draft.id} is served as {draft.source.path} has it", releases.name)
 
 
 def status(
@@ -118,9 +139,15 @@ def status(
         print_releases(shown)
 
 
-def _announce(release: "Release", ledger: str) -> None:
+def _require_label(reference: str, registry: "Registry") -> None:
+    if "@" not in reference:
+        known = ", ".join(f"{reference}@{label}" for label in registry.labels(reference))
+        raise FormworkError(f"Name the version: {known}.")
+
+
+def _announce(change: str, ledger: str) -> None:
     """After every server has had time to look, so that the next request already finds the change."""
     from formwork.ladder.rollout.rollouts import SYNC_EVERY_S
 
     time.sleep(_SETTLE_SYNCS * SYNC_EVERY_S)
-    typer.echo(printable(f"{release.grammar}: {release}, on every server that uses {ledger}."))
+    typer.echo(printable(f"{change}, on every server that uses {ledger}."))

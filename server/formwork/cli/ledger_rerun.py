@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from formwork.cli.ledger_options import View
 from formwork.cli.ledger_output import open_output, printable
-from formwork.errors import FormworkError
+from formwork.errors import FormworkError, GrammarFileError, UnknownGrammarError
 from formwork.ledger import reruns
 from formwork.ledger.export import json_line
 from formwork.ledger.rows import Row
@@ -21,6 +21,7 @@ from formwork.ledger.rows import Row
 _HOW_TO_KEEP = "To keep prompts from now on, set `keep_prompts = true` under [ledger] in formwork.toml."
 # These speak of the server and not of one request, so the rest would fare no better.
 _GIVE_UP = (401, 403, 404, 429, 503)
+_OF_ONE_GRAMMAR = (UnknownGrammarError.code, GrammarFileError.code)  # whatever their status
 
 
 def make_good(view: View, out: Path | None, url: str | None, parallel: int, dry_run: bool) -> None:
@@ -79,8 +80,9 @@ class _Run:
     def _deliver(self, request: Row, reply: httpx.Response) -> bool:
         """The answer is out before the ledger says so: an interruption can repeat one, but never lose one."""
         if "x-formwork-level" not in reply.headers:
-            _tell(f"{request['request_id']}: {reply.status_code} {_cause(reply)}")
-            if reply.status_code in _GIVE_UP or reply.is_success:
+            code, message = _cause(reply)
+            _tell(f"{request['request_id']}: {reply.status_code} {message}")
+            if (reply.status_code in _GIVE_UP and code not in _OF_ONE_GRAMMAR) or reply.is_success:
                 self.gave_up = f"Stopped at a {reply.status_code}. "
             return False
         self.out.write(json_line(_answer(request, reply)))
@@ -107,7 +109,8 @@ def _body(request: Row) -> Row:
     options = {name: prompt[name] for name in ("on_length", "show_schema", "retry")}
     tags = {name: request[name] for name in ("task", "prompt_version", "mode")} | {"grammar": prompt.get("grammar")}
     body: Row = _asked(prompt) | {name: prompt[name] for name in ("max_tokens", "stop")} | prompt["sampling"]
-    return body | _constraint(prompt["constraint"]) | {"formwork": {"ladder": ["primary"], **options, **tags}}
+    constraint = None if tags["grammar"] else prompt["constraint"]
+    return body | _constraint(constraint) | {"formwork": {"ladder": ["primary"], **options, **tags}}
 
 
 def _asked(prompt: Row) -> Row:
@@ -140,11 +143,13 @@ def _constraint(constraint: Row | None) -> Row:
     return {"structured_outputs": spelled}
 
 
-def _cause(reply: httpx.Response) -> str:
+def _cause(reply: httpx.Response) -> tuple[str, str]:
+    """The error's code and message."""
     try:
-        return str(reply.json()["error"]["message"])
+        error = reply.json()["error"]
+        return error["code"], error["message"]
     except (ValueError, LookupError, TypeError):
-        return f"This is no reply of Formwork's. Is the server at {reply.url.netloc.decode()}?"
+        return "", f"This is no reply of Formwork's. Is the server at {reply.url.netloc.decode()}?"
 
 
 def _answer(request: Row, reply: httpx.Response) -> Row:

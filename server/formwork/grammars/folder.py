@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from formwork.errors import GrammarFileError
@@ -47,6 +48,13 @@ def read_folder(path: Path, root: Path, old: Folder) -> Folder:
 
 def strays_among(folder: Path, names: list[str]) -> tuple[GrammarFileError, ...]:
     return tuple(GrammarFileError(f"{folder / name}:1", _NAMING) for name in names if _LOOKALIKE.fullmatch(name))
+
+
+def holds_versions(root: Path) -> bool:
+    """Or files that look meant as such. Other programs keep folders named `grammars` too."""
+    outer = [entry for entry in entries(root) if entry.name[0] != "."]
+    inner = (each for entry in outer for each in entries(Path(entry.path)))
+    return any(_LOOKALIKE.fullmatch(entry.name) for entry in chain(outer, inner))
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:

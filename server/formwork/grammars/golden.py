@@ -11,9 +11,11 @@ from formwork.grammars import fields
 from formwork.grammars.source import read_source
 from formwork.grammars.version import Version
 from formwork.job import Message
+from formwork.verdict import strict
 
 FILE_NAME = "cases.jsonl"
 MAX_BYTES = 64 << 20
+_UNKNOWN_KEY = "no such key; a case has `input` or `messages`, `expected`, `versions`, `id` and `note`"
 
 
 class Golden(BaseModel):
@@ -67,9 +69,13 @@ def _case(line: str, path: Path, number: int) -> Golden:
     place, unnamed = f"{path}:{number}", {"id": f"{path.parent.name}-{number}"}
     try:
         row = json.loads(line)
+        strict.parse(line)  # for a repeated key, or half of a surrogate pair
         return Golden.model_validate(unnamed | row | {"line": number} if isinstance(row, dict) else row)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise GrammarFileError(place, f"{'.'.join(map(str, problem['loc'])) or 'case'}: {problem['msg']}") from None
+        reason = _UNKNOWN_KEY if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+        raise GrammarFileError(place, f"{'.'.join(map(str, problem['loc'])) or 'case'}: {reason}") from None
     except (ValueError, RecursionError) as error:
-        raise GrammarFileError(place, f"the line is not JSON: {getattr(error, 'msg', error)}") from None
+        raise GrammarFileError(
+            place, f"each line must be a whole case in JSON: {getattr(error, 'msg', error)}"
+        ) from None

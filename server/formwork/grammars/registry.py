@@ -1,16 +1,18 @@
 """The grammars in a folder, and the rule that a version never changes once it has been served."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from formwork.errors import GrammarFileError, StartupError, UnknownGrammarError
-from formwork.grammars.folder import Folder, Loaded, entries, read_folder, strays_among
+from formwork.grammars.folder import Folder, Loaded, entries, holds_versions, read_folder, strays_among
 from formwork.grammars.golden import Golden, load_cases
 from formwork.grammars.loading import restore_version
 from formwork.grammars.version import Version
 
 _PACKAGE = Path(__file__).parents[1]
+_LOCAL = Path("grammars")
 _LISTED = 200
 _NEW = Folder()
 
@@ -24,18 +26,18 @@ def bundled_folder() -> Path:
 class Registry:
     """Look-ups touch no file, so no name can reach one. They are safe while another thread reloads."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder or bundled_folder()
+        self.is_stand_in = folder is None  # the bundled grammars serve until the working directory has its own
         self._grammars: dict[str, Folder] = {}
         self._served: dict[str, str] = {}  # each one's content, by its id
         self._restored: dict[tuple[str, str], Version] = {}
 
     @classmethod
     def open(cls, folder: Path | None = None) -> Self:
-        """With no folder: `grammars` in the working directory if it is there, and else the bundled ones."""
         if folder is not None and not folder.is_dir():
             raise StartupError(f"Setting grammars: {folder} is not a folder")
-        registry = cls(folder or (Path("grammars") if Path("grammars").is_dir() else bundled_folder()))
+        registry = cls(folder)
         registry.reload()
         return registry
 
@@ -45,15 +47,6 @@ class Registry:
     def labels(self, name: str) -> list[str]:
         """Oldest first, with those whose file is broken."""
         return list(self._grammar(name).files)
-
-    def candidates(self, name: str) -> list[str]:
-        """The labels that can be served, and the oldest even if it cannot: no later one may stand in for it unasked."""
-        grammar = self._grammar(name)
-        return [
-            label
-            for index, label in enumerate(grammar.files)
-            if index == 0 or label in grammar.last_good or f"{name}@{label}" in self._served
-        ]
 
     def versions(self, name: str) -> list[Version]:
         """Those that can be served, oldest first."""
@@ -72,6 +65,12 @@ class Registry:
             raise GrammarFileError(found.place, found.reason)  # a new one, or its traceback would grow with each raise
         return found
 
+    def recall(self, reference: str) -> Version:
+        """As `get`, but a version that has been served needs no file. A rollout may still name it."""
+        name, _, label = reference.partition("@")
+        is_deleted = label not in self._grammar(name).files and reference in self._served
+        return self._as_served(reference) if is_deleted else self.get(reference)
+
     def cases(self, name: str) -> tuple[Golden, ...]:
         """Read afresh, as serving has no use for them."""
         self._grammar(name)
@@ -81,9 +80,16 @@ class Registry:
         """The files that are broken, and those that were edited after they were served."""
         grammars = self._grammars.values() if name is None else [self._grammar(name)]
         found = [each for grammar in grammars for each in (*grammar.strays, *grammar.files.values())]
-        problems = [each if isinstance(each, GrammarFileError) else self._edit_of(each) for each in found]
+        problems = map(self._problem_in, found)
         loose = strays_among(self.folder, list(self._grammars)) if name is None else ()
         return [problem for problem in (*problems, *loose) if problem]
+
+    def problem_of(self, version: Version) -> GrammarFileError | None:
+        """Why its file does not say what it serves."""
+        if found := self._grammars.get(version.name, _NEW).files.get(version.label):
+            return self._problem_in(found)
+        reason = f"it is missing. Put it in place, or move on with `formwork grammar promote {version.name}@VERSION`."
+        return GrammarFileError(f"{self.folder / version.name / version.label}.yaml:1", reason)
 
     def hold(self, version: Version) -> bool:
         """Note that it is being served, so that no edit changes it. True the first time."""
@@ -100,7 +106,10 @@ class Registry:
 
     def reload(self) -> bool:
         """Read again the files that have changed, and say whether any had."""
-        root, before = self.folder.resolve(), self._grammars
+        before = self._grammars
+        if self.is_stand_in and holds_versions(_LOCAL):
+            self.folder, self.is_stand_in, before = _LOCAL, False, {}
+        root = self.folder.resolve()
         if not root.is_dir():  # it may be being replaced
             return False
         names = sorted(entry.name for entry in entries(root) if entry.name[0] != ".")
@@ -112,7 +121,9 @@ class Registry:
         grammar = self._grammars.get(name, _NEW)
         if not grammar.files:
             known = f"These are: {_listed(names)}." if (names := self.names()) else "There are none."
-            raise UnknownGrammarError(f"No grammar is named {name!r}. {known}", "formwork.grammar")
+            strays = grammar.strays or strays_among(self.folder, list({f"{name}.yaml"} & self._grammars.keys()))
+            hint = f" There are files of that name, but {strays[0].reason}." if strays else ""
+            raise UnknownGrammarError(f"No grammar is named {name!r}.{hint} {known}", "formwork.grammar")
         return grammar
 
     def _usable(self, name: str, grammar: Folder, label: str) -> Loaded:
@@ -120,21 +131,28 @@ class Registry:
         content = self._served.get(version_id)
         if content is None or (isinstance(found, Version) and found.content == content):
             return found
-        if (version_id, content) not in self._restored:
-            self._restored[version_id, content] = restore_version(version_id, content)
-        return self._restored[version_id, content]
+        return self._as_served(version_id)
 
-    def _edit_of(self, version: Version) -> GrammarFileError | None:
-        if self._served.get(version.id, version.content) == version.content:
-            return None
-        served = restore_version(version.id, self._served[version.id])
-        keys = [key for key, value in version.definition if repr(value) != repr(getattr(served.definition, key))]
-        key = next((key.removeprefix("json_") for key in keys if key != "description"), "")
-        return GrammarFileError(
-            version.source.place(key),
-            f"{version.id} was edited after it was served (hash {served.hash}, now {version.hash}), and goes on "
-            "being served as it was. Put the file back, and make the change in a new version.",
-        )
+    def _as_served(self, version_id: str) -> Version:
+        key = version_id, self._served[version_id]
+        return self._restored.get(key) or self._restored.setdefault(key, restore_version(*key))
+
+    def _problem_in(self, found: Loaded) -> GrammarFileError | None:
+        if isinstance(found, GrammarFileError):
+            return found
+        is_edited = self._served.get(found.id, found.content) != found.content
+        return _edit(self._as_served(found.id), found) if is_edited else None
+
+
+@lru_cache(maxsize=256)  # each request for the version asks
+def _edit(served: Version, edited: Version) -> GrammarFileError:
+    keys = [key for key, value in edited.definition if repr(value) != repr(getattr(served.definition, key))]
+    key = next((key.removeprefix("json_") for key in keys if key != "description"), "")
+    return GrammarFileError(
+        edited.source.place(key),
+        f"{edited.id} was edited after it was served (hash {served.hash}, now {edited.hash}), and goes on being served "
+        f"as it was. Make the change in a new version, or for a draft run `formwork grammar amend {edited.id}`.",
+    )
 
 
 def _listed(names: Iterable[str]) -> str:

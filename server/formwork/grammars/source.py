@@ -23,6 +23,12 @@ _WORDS = {"": None, "~": None} | {
     for spelled in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?P<fraction>(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+# The parser's own words do not name these, and an editor does not show the first two.
+_CAUSES = {
+    r"^ *\t": "indent with spaces, not tabs",
+    "\xa0": "there is a no-break space",
+    "^```": "remove the code fence",
+}
 
 Step = str | int
 
@@ -41,7 +47,9 @@ class Source:
         except yaml.MarkedYAMLError as error:
             began = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise GrammarFileError(f"{self.path}:{line}", f"{error.problem}{began}") from None
+            near = "\n".join(self.text.split("\n")[max(line - 2, 0) : line])
+            causes = "".join(f"; {cause}" for sign, cause in _CAUSES.items() if re.search(sign, near, re.MULTILINE))
+            raise GrammarFileError(f"{self.path}:{line}", f"{error.problem}{began}{causes}") from None
         except yaml.reader.ReaderError as error:
             line = self.text.encode().count(b"\n", 0, error.position) + 1
             raise GrammarFileError(f"{self.path}:{line}", error.reason) from None

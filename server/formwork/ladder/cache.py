@@ -59,4 +59,4 @@ def _size(entry: _Entry) -> int:
 def _key(ask: Ask) -> bytes:
     """All but the way of delivery. The job holds the tenant, so API keys never see each other's answers."""
     request = replace(ask, id="", stream=False, store=True, ladder=None, deadline_ms=None, fail_rungs=frozenset())
-    return hashlib.sha256(repr(replace(request, user=None, trial=None)).encode()).digest()
+    return hashlib.sha256(repr(replace(request, user=None, trial=None, warning="")).encode()).digest()

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
+from copy import copy
 from dataclasses import replace
 
 from cachetools import LRUCache
 
 from formwork.ask import Ask, Level
-from formwork.assignment import Assignment
 from formwork.constraint import Constraint
 from formwork.engine.protocol import Engine
-from formwork.errors import FormworkError, RequestError, UnknownGrammarError
+from formwork.errors import FormworkError, GrammarFileError, InvalidAnswerError, RequestError, UnknownGrammarError
 from formwork.grammars.version import Version
 from formwork.job import Tool
 from formwork.ladder.brief import BULKY, Brief
@@ -32,7 +32,7 @@ _ALL_LEVELS: tuple[Level, ...] = ("primary", "fallback", "cache", "default")
 _DRILLED = ("primary", "stop")
 
 
-async def _no_grammars(ask: Ask) -> tuple[Version, Assignment | None]:
+async def _no_grammars(ask: Ask) -> tuple[Version, Ask]:
     raise UnknownGrammarError("There are no grammars here.", "formwork.grammar")
 
 
@@ -51,7 +51,7 @@ class Ladder:
         *,
         fallback_is_local: bool = False,
         others: Sequence[Engine] = (),
-        choose: Callable[[Ask], Awaitable[tuple[Version, Assignment | None]]] = _no_grammars,
+        choose: Callable[[Ask], Awaitable[tuple[Version, Ask]]] = _no_grammars,
     ) -> None:
         self._settings = settings
         self._record = record
@@ -71,8 +71,7 @@ class Ladder:
         began, climb, error = now(), None, None
         try:
             if ask.grammar and version is None:
-                version, trial = await self._choose(ask)
-                ask = replace(ask, trial=trial)
+                version, ask = await self._choose(ask)
             ask = under(version, ask) if version else ask
             brief, rungs = Brief(ask, self._settings, version), self._models.rungs_for(ask, version)
             levels = self._levels_for(brief, rungs)
@@ -83,7 +82,10 @@ class Ladder:
                     yield delta
         except BaseException as failure:
             error = _code_of(failure)
-            ask = replace(ask, grammar=version.id if version else None)  # a name that is not known is no tag
+            if not isinstance(failure, GrammarFileError):  # a name that is not known is no tag
+                ask = replace(ask, grammar=version.id if version else None)
+            if ask.warning and isinstance(failure, RequestError | InvalidAnswerError):
+                raise _with_warning(failure, ask.warning) from None
             raise
         finally:
             attempts, answer = (climb.attempts, climb.answer) if climb else ((), None)
@@ -93,7 +95,7 @@ class Ladder:
             self._drills.consider(brief, answer)
         if ask.stream and ((rest := climb.unsent(answer)) or rest.parts):
             yield rest
-        yield answer
+        yield replace(answer, warning=ask.warning) if ask.warning else answer
 
     async def close(self) -> None:
         if self._drills:
@@ -131,6 +133,13 @@ def _compile(constraint: Constraint | None, tools: tuple[Tool, ...]) -> None:
         validator_for(constraint)
     elif constraint:
         mismatch(constraint, "")
+
+
+def _with_warning(failure: FormworkError, warning: str) -> FormworkError:
+    """The edit that is not served may be the very mend for it. A copy, as refusals are cached."""
+    told = copy(failure)
+    told.args = (f"{failure} {warning}",)
+    return told
 
 
 def _code_of(failure: BaseException) -> str:

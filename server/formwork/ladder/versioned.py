@@ -24,7 +24,7 @@ def under(version: Version, ask: Ask) -> Ask:
             "formwork.grammar",
         )
     job = replace(ask.job, constraint=version.constraint, mask_backend=version.definition.mask_backend)
-    return replace(ask, job=job, grammar=version.id)
+    return replace(ask, job=job, grammar=version.id, grammar_hash=version.hash)
 
 
 def opened_with(opening: tuple[Message, ...], messages: tuple[Message, ...], raw: bool) -> tuple[Message, ...]:

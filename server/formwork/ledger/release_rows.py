@@ -1,17 +1,18 @@
 """The history of each grammar's releases, and the versions that have been served."""
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, Table, func, select, update
 
 from formwork.ledger.rows import Row
 from formwork.ledger.store import insert_into
 from formwork.ledger.tables import releases, served
 
-_SIZES = select(*(select(func.count()).select_from(table).scalar_subquery() for table in (releases, served)))
+_COUNTS = (select(func.count()).select_from(table).scalar_subquery() for table in (releases, served))
+_STAMP = select(*_COUNTS, select(func.max(served.c.time)).scalar_subquery())
 
 
-def sizes(connection: Connection) -> tuple[int, ...]:
-    """Rows are only ever added, so these change whenever anything does."""
-    return tuple(connection.execute(_SIZES).one())
+def stamp(connection: Connection) -> tuple[object, ...]:
+    """Rows are never deleted, and an amended one gets a new time, so this changes whenever anything does."""
+    return tuple(connection.execute(_STAMP).one())
 
 
 def latest_releases(connection: Connection) -> list[Row]:
@@ -28,6 +29,11 @@ def releases_of(connection: Connection, grammar: str) -> list[Row]:
 
 def served_versions(connection: Connection) -> list[Row]:
     return [dict(row) for row in connection.execute(select(served)).mappings()]
+
+
+def replace_served(connection: Connection, row: Row) -> bool:
+    """False if the version has not been served."""
+    return connection.execute(update(served).where(served.c.version == row["version"]).values(row)).rowcount > 0
 
 
 def add_first(connection: Connection, table: Table, row: Row) -> bool:

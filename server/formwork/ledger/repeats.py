@@ -21,7 +21,7 @@ class Repeats:
             return None
         prompt = (job.tenant, job.messages, job.constraint, ask.fallback_messages, ask.show_schema, ask.prompt_version)
         decoding = (repr(job.sampling), job.max_tokens, job.stop, job.on_length, ask.mode)
-        extras = (job.toolbox, job.thinking, repr(job.template_options), job.raw, ask.grammar)
+        extras = (job.toolbox, job.thinking, repr(job.template_options), job.raw, ask.grammar, ask.grammar_hash)
         key, digest = (
             hash((answer.model, answer.level, prompt, decoding, extras)),
             hash((answer.text, answer.parts.calls)),

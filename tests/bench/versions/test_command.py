@@ -28,7 +28,8 @@ def compare(formwork, upstream):
 
 def obstacles(old="v1", new="v2", primary="big", fallback="small"):
     registry = Registry.open(Path("grammars"))
-    return evidence.obstacles(Path("data"), registry.get(f"trip@{old}"), registry.get(f"trip@{new}"), primary, fallback)
+    versions = registry.get(f"trip@{old}"), registry.get(f"trip@{new}")
+    return evidence.obstacles(Path("data"), *versions, primary, fallback, registry.cases("trip"))
 
 
 def edit(**keys):
@@ -62,6 +63,20 @@ def test_a_pass_holds_for_these_hashes_and_models_alone(compare):
     assert "were compared on big with the fallback small" in obstacles(fallback="tiny")[0]
     edit(instruction="Think again.")
     assert "have not been compared" in obstacles()[0]
+
+
+def test_a_pass_lapses_when_the_cases_that_it_rests_on_change(compare):
+    compare()
+    write_grammar(Path("grammars"), version(), version(), [TRUTH | {"of_a_later_version": 1}] * 6)
+    assert obstacles() == []
+    write_grammar(Path("grammars"), version(), version(), [TRUTH] * 7)
+    assert "golden cases have changed" in obstacles()[0]
+
+
+def test_a_misspelt_field_or_version_in_the_golden_cases_is_pointed_out(compare):
+    case = {"input": "Where?", "expected": {"city": "Oslo", "urgnet": False}, "versions": {"2": {}, "v1": {}}}
+    Path("grammars/trip/cases.jsonl").write_text(json.dumps(case))
+    assert json.loads(compare("--json").stdout)["cautions"][-1].endswith("no such field or version: 2, urgnet.")
 
 
 def test_the_latest_whole_comparison_counts(compare, upstream):

@@ -10,7 +10,6 @@ from formwork.ledger import tables
 from tests.ladder.rollout.rig import TICKET, eventually, rollouts_on, start_trial, store_of
 from tests.ledger.events import ask, attempt, outcome
 
-BOTH = ["v1", "v2"]
 USERS = [ask(user=f"user-{number}") for number in range(2_000)]
 
 
@@ -18,12 +17,12 @@ def on_candidate(release, asks=USERS):
     return {number for number, each in enumerate(asks) if assign(release, each).on_candidate}
 
 
-def chosen(rollouts, versions=BOTH):
-    return [rollouts.choose("ticket", versions, each)[0] for each in USERS[:40]]
+def chosen(rollouts):
+    return [rollouts.choose("ticket", each)[0] for each in USERS[:40]]
 
 
 def served(rollouts, number, **fields):
-    place = rollouts.choose("ticket", BOTH, ask(user=f"user-{number}", **fields))[1]
+    place = rollouts.choose("ticket", ask(user=f"user-{number}", **fields))[1]
     return outcome(attempt(text='{"team": "billing", "order": null}'), constraint=TICKET, trial=place, **fields)
 
 
@@ -56,17 +55,11 @@ print(*(assign(trial, ask(store=store)).unit for store in (True, False)))
     assert on_candidate(trial, [replace(each, store=False) for each in USERS]) == on_candidate(trial)
 
 
-def test_new_files_move_no_traffic_even_over_a_restart(on_sqlite):
-    with rollouts_on(on_sqlite) as rollouts:
-        assert set(chosen(rollouts, ["v2"])) == set(chosen(rollouts, ["v1", "v2", "v3"])) == {"v2"}
-    with rollouts_on(on_sqlite) as rollouts:
-        assert set(chosen(rollouts, ["v1", "v2", "v3"])) == {"v2"}
-
-
-def test_a_server_without_the_candidates_file_serves_the_stable_version_and_counts_nothing(on_sqlite):
-    start_trial(on_sqlite)
-    with rollouts_on(on_sqlite) as rollouts:
-        assert {rollouts.choose("ticket", ["v1"], each) for each in USERS[:40]} == {("v1", None)}
+def test_the_first_adoption_stands_even_over_a_restart(on_sqlite):
+    for oldest in "v2", "v1":
+        with rollouts_on(on_sqlite) as rollouts:
+            rollouts.adopt("ticket", oldest)
+            assert set(chosen(rollouts)) == {"v2"}
 
 
 def test_a_request_never_touches_the_database(on_sqlite):
@@ -74,7 +67,7 @@ def test_a_request_never_touches_the_database(on_sqlite):
     ledger, threads = on_sqlite.open(), set()
     with rollouts_on(on_sqlite, ledger) as rollouts:
         event.listen(ledger.database.engine, "engine_connect", lambda _: threads.add(threading.current_thread()))
-        rollouts.choose("unseen", BOTH, ask())
+        rollouts.adopt("unseen", "v1")
         rollouts.hold("unseen@v1", "hash", "content")
         rollouts.observe(served(rollouts, 1))
     assert threads

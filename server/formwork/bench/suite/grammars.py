@@ -1,6 +1,6 @@
 """Cases that take their constraint, prompt and rules from a grammar of the registry."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -32,11 +32,18 @@ class Grammars:
     def version(self, reference: str) -> Version:
         """A bare name is the version that a request would get."""
         label = None if "@" in reference else self._stable.get(reference)
-        return self.registry.get(f"{reference}@{label}" if label else reference)
+        return self.registry.recall(f"{reference}@{label}" if label else reference)
 
     def fields_of_others(self, version: Version) -> set[str]:
         """The top-level fields that only its other versions declare. One suite serves them all."""
         return {name for other in self.registry.versions(version.name) for name in _names(other)} - _names(version)
+
+    def unscored(self, cases: Sequence[Golden], version: Version) -> list[str]:
+        """Fields and versions that the cases name and the grammar lacks: misspelt, or else yet to come."""
+        declared, labels = _names(version) | self.fields_of_others(version), self.registry.labels(version.name)
+        answers = [answer for case in cases for answer in (case.expected, *case.versions.values())]
+        fields = {name for answer in answers if declared and isinstance(answer, dict) for name in answer}
+        return sorted((fields - declared) | {label for case in cases for label in case.versions if label not in labels})
 
 
 def golden_cases(registry: Registry, name: str, version: Version) -> list[Case]:

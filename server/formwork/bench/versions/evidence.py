@@ -1,5 +1,6 @@
 """What the latest comparison of two versions found, kept for `promote`."""
 
+import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from formwork.bench.errors import RunError
+from formwork.grammars.golden import Golden
 from formwork.grammars.version import Version
 
 
@@ -15,13 +17,26 @@ class _Result(BaseModel):
     primary: str
     fallback: str | None
     obstacles: list[str]
+    cases: str | None = None  # a digest of the golden cases, unless a suite took their place
 
 
 def record(
-    data_dir: Path, old: Version, new: Version, primary: str, fallback: str | None, obstacles: Sequence[str]
+    data_dir: Path,
+    old: Version,
+    new: Version,
+    primary: str,
+    fallback: str | None,
+    obstacles: Sequence[str],
+    cases: Sequence[Golden] = (),
 ) -> None:
     """Results only ever get added, so that two commands at once lose nothing."""
-    result = _Result(time=datetime.now(UTC), primary=primary, fallback=fallback, obstacles=list(obstacles))
+    result = _Result(
+        time=datetime.now(UTC),
+        primary=primary,
+        fallback=fallback,
+        obstacles=list(obstacles),
+        cases=_digest(cases, old, new) if cases else None,
+    )
     path = _path(data_dir, old, new)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -31,14 +46,17 @@ def record(
         raise RunError(f"Cannot keep the result in {path}: {error.strerror}") from None
 
 
-def obstacles(data_dir: Path, old: Version, new: Version, primary: str, fallback: str | None) -> list[str]:
+def obstacles(
+    data_dir: Path, old: Version, new: Version, primary: str, fallback: str | None, cases: Sequence[Golden]
+) -> list[str]:
     """Why `new` may not take the place of `old` on these models. None, if their latest comparison passed."""
     path, advice = _path(data_dir, old, new), f"Run `formwork grammar compare {old.id} {new.id}`"
     try:
         lines = path.read_bytes().split(b"\n")[:0:-1]
         results = map(_Result.model_validate_json, lines)
         if result := next((each for each in results if (each.primary, each.fallback) == (primary, fallback)), None):
-            return result.obstacles
+            is_stale = result.cases not in (None, _digest(cases, old, new))
+            return [f"The golden cases have changed since the comparison. {advice}."] if is_stale else result.obstacles
         other = _Result.model_validate_json(lines[0])
     except FileNotFoundError:
         return [f"{old.id} and {new.id} have not been compared as they now stand. {advice}."]
@@ -57,6 +75,12 @@ def folder_of(data_dir: Path, version: Version) -> Path:
 def _path(data_dir: Path, old: Version, new: Version) -> Path:
     """The labels count too, since a version may stamp its own into its prompt."""
     return folder_of(data_dir, new) / f"{old.id}-{old.hash}-{new.label}-{new.hash}.jsonl"
+
+
+def _digest(cases: Sequence[Golden], *versions: Version) -> str:
+    """Of what these versions are asked and scored on, so that labels for a later one call for no new comparison."""
+    scored = sorted(repr((case.conversation, [case.expected_of(each) for each in versions])) for case in cases)
+    return hashlib.sha256("\n".join(scored).encode()).hexdigest()[:16]
 
 
 def _models(primary: str, fallback: str | None) -> str:

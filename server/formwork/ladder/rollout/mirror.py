@@ -38,22 +38,23 @@ class Mirror:
             state = (self._store.stamp(), len(self.releases), len(self.served))
             if state == self._synced:
                 return
-            self._sync_releases()
-            self._sync_served()
+            stored = self._store.current()
+            self._sync_served()  # in between, so that no release is here before the content of its versions
+            self._sync_releases(stored)
             self._synced = state
             if self.releases or self.served:
                 self._save()
 
     def restore(self) -> None:
-        """For a start without the database."""
+        """For a start without the database, or with an empty one."""
         with suppress(OSError, ValidationError):
             saved = _Saved.model_validate_json(self._file.read_bytes())
             if saved.database == self._store.name:
                 self.releases.update(saved.releases)
                 self.served.update(saved.served)
 
-    def _sync_releases(self) -> None:
-        stored, mine = self._store.current(), self.releases.copy()
+    def _sync_releases(self, stored: dict[str, Release]) -> None:
+        mine = self.releases.copy()
         for name, release in stored.items():
             if name in mine and release.number > mine[name].number:
                 self._on_change(release)

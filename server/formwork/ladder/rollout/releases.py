@@ -36,10 +36,10 @@ class Releases:
         self.name = database.name
         self._database = database
 
-    def stamp(self) -> tuple[int, ...]:
+    def stamp(self) -> tuple[object, ...]:
         """Cheap, and different after any change to a release or to the served versions."""
         with self._database.transaction() as connection:
-            return release_rows.sizes(connection)
+            return release_rows.stamp(connection)
 
     def current(self) -> dict[str, Release]:
         with self._database.transaction() as connection:
@@ -85,6 +85,19 @@ class Releases:
         """The first record of a version stands."""
         with self._database.transaction() as connection:
             release_rows.add_first(connection, tables.served, asdict(version))
+
+    def amend(self, version: Served) -> bool:
+        """Replace the record of a draft, which no promotion has led to or from. False if there is no record."""
+        name, _, label = version.version.partition("@")
+        history = self.history(name)
+        is_named = any(label in (release.stable, release.candidate) for release in history)
+        if is_named and history[-1].action != "adopt":
+            raise RequestError(
+                f"{version.version} has been part of a rollout, so it is no draft. "
+                "Put its file back, and make the change in a new version."
+            )
+        with self._database.transaction() as connection:
+            return release_rows.replace_served(connection, asdict(version))
 
     def evidence(self, release: Release) -> Evidence:
         with self._database.transaction() as connection:

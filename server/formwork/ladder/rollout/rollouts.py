@@ -1,7 +1,6 @@
 """A server's part in the rollouts."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,7 +32,9 @@ class Rollouts:
         self._ledger = ledger
         self._mirror = Mirror(self.releases, data_dir / "rollouts.json", self._note_change)
         self._watcher = Watcher(self.releases, self._mirror.releases)
-        if ledger.problem or not self._sync():
+        if not ledger.problem:
+            self._sync()
+        if not (self._mirror.releases or self._mirror.served):  # the ledger is away, or was deleted
             self._mirror.restore()
         # Two threads, so that a rollback never queues behind a write.
         self._routines = (
@@ -41,11 +42,17 @@ class Rollouts:
             Routine("rollout sync", self._mirror.sync, SYNC_EVERY_S, ledger),
         )
 
-    def choose(self, grammar: str, versions: Sequence[str], ask: Ask) -> tuple[str, Assignment | None]:
-        """The version for a bare name. `versions` are those that this server has, oldest first."""
-        known = self._mirror.releases
-        release = known.get(grammar) or known.setdefault(grammar, adopted(grammar, versions[0]))
-        if release.candidate is None or release.candidate not in versions:  # its file has yet to reach this host
+    def knows(self, grammar: str) -> bool:
+        return grammar in self._mirror.releases
+
+    def adopt(self, grammar: str, version: str) -> None:
+        """Give a grammar its first release, unless it has one."""
+        self._mirror.releases.setdefault(grammar, adopted(grammar, version))
+
+    def choose(self, grammar: str, ask: Ask) -> tuple[str, Assignment | None]:
+        """The version for the bare name of a grammar that it knows."""
+        release = self._mirror.releases[grammar]
+        if release.candidate is None:
             return release.stable, None
         place = assign(release, ask)
         return release.candidate if place.on_candidate else release.stable, place
@@ -60,6 +67,10 @@ class Rollouts:
 
     def hold(self, version_id: str, digest: str, content: str) -> None:
         self._mirror.served.setdefault(version_id, Served(version_id, digest, content))
+
+    def content_of(self, version_id: str) -> str | None:
+        served = self._mirror.served.get(version_id)
+        return served.content if served else None
 
     def served(self) -> dict[str, str]:
         """The content of each version that any server has served, by its id."""
