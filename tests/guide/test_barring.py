@@ -1,11 +1,13 @@
 import json
 import random
+from itertools import takewhile
 
 import numpy as np
 import pytest
 
 from formwork.constraint import Constraint
 from formwork.guide.barring import Barring, Bars, squeezed
+from formwork.guide.lexers import Lexers
 from formwork.guide.llguidance_matcher import LLGuidanceMatcher
 from formwork.guide.lowering import lower_schema
 
@@ -14,7 +16,7 @@ def barred(vocabulary, schema, before, *values):
     grammar = lower_schema(Constraint.from_schema(schema)).grammar
     bars = Bars(grammar)
     bars.add(before, values)
-    return Barring(LLGuidanceMatcher.compile(vocabulary, grammar), vocabulary, bars.ahead_of(b""))
+    return Barring(LLGuidanceMatcher(vocabulary, Lexers(grammar, vocabulary.tokenizer)), vocabulary, bars.ahead_of(b""))
 
 
 def allowed(matcher, vocabulary):
@@ -24,8 +26,10 @@ def allowed(matcher, vocabulary):
 
 
 def takes(matcher, vocabulary, text):
-    matcher = matcher.copy()
-    return all(map(matcher.accept, vocabulary.encode(text)))
+    tokens = vocabulary.encode(text)
+    taken = list(takewhile(matcher.accept, tokens))
+    matcher.rollback(len(taken))
+    return taken == tokens
 
 
 @pytest.mark.parametrize("layout", [{}, {"indent": 2}])

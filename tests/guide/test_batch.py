@@ -29,7 +29,7 @@ def one_mask(position, **spec):
 @pytest.mark.parametrize("size", [1, 3, 10 * PARALLEL_FROM])
 def test_a_batch_gets_the_masks_that_each_guide_would_fill_alone_and_no_guide_moves(size):
     rng = random.Random(size)
-    kinds = [{"grammar": GRAMMAR}, {"grammar": GRAMMAR}, {"grammar": GRAMMAR, "bars": ("ac",)}, {}]
+    kinds = [{"grammar": GRAMMAR, "is_json": True}, {"grammar": GRAMMAR}, {"grammar": GRAMMAR, "bars": ("ac",)}, {}]
     cases = [(*sorted(rng.choices(range(len(ANSWER) + 1), k=2)), rng.choice(kinds)) for _ in range(size)]
     walks = [Walk(guide_at(start, **spec), ANSWER[start:end]) for start, end, spec in cases]
     for (start, end, spec), walk, masks in zip(cases, walks, fill_masks(walks), strict=True):

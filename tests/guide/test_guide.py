@@ -2,15 +2,16 @@ import json
 import random
 
 import jsonschema_rs
+import llguidance.hf
 import numpy as np
 import pytest
 
 from formwork.constraint import ANY_OBJECT, Constraint
-from formwork.guide import factory
+from formwork.guide import factory, lexers
 from formwork.guide.factory import GuideFactory
-from formwork.guide.llguidance_matcher import LLGuidanceMatcher
 from formwork.guide.lowering import lower_schema
 from formwork.guide.spec import GuideSpec
+from formwork.guide.vocabulary import Vocabulary
 
 ORDER = {
     "type": "object",
@@ -100,8 +101,8 @@ def test_a_model_that_always_prefers_whitespace_still_ends(guides):
 
 
 def test_a_grammar_is_compiled_once_and_the_cache_is_bounded(vocabulary, monkeypatch):
-    compiled, real = [], LLGuidanceMatcher.compile
-    monkeypatch.setattr(LLGuidanceMatcher, "compile", lambda *given: compiled.append(1) or real(*given))
+    compiled, real = [], lexers.matcher_of
+    monkeypatch.setattr(lexers, "matcher_of", lambda *given: compiled.append(1) or real(*given))
     monkeypatch.setattr(factory, "COMPILE_CACHE_BYTES", 3 * factory.MATCHER_BYTES)
     guides = GuideFactory(vocabulary)
     counts = []
@@ -109,3 +110,8 @@ def test_a_grammar_is_compiled_once_and_the_cache_is_bounded(vocabulary, monkeyp
         guide_for(guides, Constraint.from_schema({"const": value}))
         counts.append(len(compiled))
     assert counts == [1, 1, 2, 3, 4]
+
+
+def test_tokens_that_only_pad_the_output_layer_have_no_text(checkpoint, vocabulary):
+    padded = Vocabulary(llguidance.hf.from_tokenizer(checkpoint.tokenizer, vocabulary.size + 32))
+    assert padded.pieces == vocabulary.pieces + [b""] * 32

@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -87,3 +88,8 @@ def test_half_a_surrogate_pair_is_refused(kind, source):
 def test_the_check_of_an_ambiguous_grammar_stops_at_its_time_limit(monkeypatch):
     monkeypatch.setattr("formwork.verdict.formats.PARSE_SECONDS", 0.01)
     assert "too many readings" in mismatch(Constraint("gbnf", 'root ::= root root | "a"'), "a" * 5000)
+
+
+def test_earlier_answers_do_not_wear_out_the_check_of_a_grammar():
+    rng, constraint = random.Random(0), Constraint("lark", "start: /[ab]*a[ab]{20}/")
+    assert not any(mismatch(constraint, "".join(rng.choices("ab", k=5000)) + "a" * 21) for _ in range(12))

@@ -5,16 +5,15 @@ A bar is compact JSON text. It relies on lowered grammars, in which a gap after 
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from functools import lru_cache
 from itertools import takewhile
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from llguidance import LLMatcher
 
 from formwork.guide.cursor import BACKSLASH, CLOSE_ARRAY, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT, QUOTE, WHITESPACE
-from formwork.guide.matcher import Matcher
+from formwork.guide.matcher import Matcher, Narrowed
 from formwork.guide.vocabulary import Mask, Vocabulary
 from formwork.verdict.notations import byte_tokenizer, matcher_of
 
@@ -117,13 +116,12 @@ class _State(NamedTuple):
     bars: Sequence[bytes]  # those that begin with it
 
 
-class Barring:
+class Barring(Narrowed[_State]):
     """A matcher that refuses, beyond what another one refuses, the tokens that would complete a bar."""
 
     def __init__(self, inner: Matcher, vocabulary: Vocabulary, bars: Sequence[bytes]) -> None:
-        self._inner = inner
+        super().__init__(inner, _State(Squeezer(), 0, bars))
         self._vocabulary = vocabulary
-        self._states = [_State(Squeezer(), 0, bars)]
 
     def fill_mask(self, mask: Mask) -> None:
         self._inner.fill_mask(mask)
@@ -137,30 +135,11 @@ class Barring:
             allowed[list(self._vocabulary.end_tokens)] = 0
         mask[:] = np.packbits(allowed, bitorder="little").view(np.int32)
 
-    def accept(self, token: int) -> bool:
-        state = self._after(token)
-        if state is None or not self._inner.accept(token):
-            return False
-        self._states.append(state)
-        return True
-
-    def rollback(self, count: int) -> None:
-        self._inner.rollback(count)
-        del self._states[len(self._states) - count :]
-
-    def forced_tokens(self) -> list[int]:
-        return self._inner.forced_tokens()
-
     def is_accepting(self) -> bool:
         return self._inner.is_accepting() and self._may_end()
 
     def is_finished(self) -> bool:
         return self._inner.is_finished()
-
-    def copy(self) -> Self:
-        twin = copy(self)
-        twin._inner, twin._states = self._inner.copy(), self._states.copy()
-        return twin
 
     def _may_end(self) -> bool:
         _, length, bars = self._states[-1]

@@ -1,10 +1,9 @@
 """What a mask for `FILE:` blocks needs beyond a regular expression."""
 
-from copy import copy
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from formwork.guide.matcher import Matcher
+from formwork.guide.matcher import Matcher, Narrowed
 from formwork.guide.vocabulary import Mask, Vocabulary, allow, ends_inside_a_character, forbid
 from formwork.verdict.files import MARK
 
@@ -25,7 +24,7 @@ class _State(NamedTuple):
         return _State(headers, line if line.startswith(_MARK) or len(line) < 16 else b" " + line[-8:])
 
 
-class FilesMatcher:
+class FilesMatcher(Narrowed[_State]):
     """A matcher over another one. No path comes twice, and the model may stop at the end of any file.
 
     A model that is done with a file often wants to stop rather than begin the next. With that masked, it writes on
@@ -33,31 +32,15 @@ class FilesMatcher:
     """
 
     def __init__(self, inner: Matcher, vocabulary: Vocabulary) -> None:
-        self._inner = inner
+        super().__init__(inner, _State())
         self._vocabulary = vocabulary
-        self._states = [_State()]
 
     def fill_mask(self, mask: Mask) -> None:
         self._inner.fill_mask(mask)
-        state, pieces = self._states[-1], self._vocabulary.pieces
-        if state.line.startswith(_MARK):
-            forbid(mask, (token for token in _line_breaks(self._vocabulary) if not state.after(pieces[token])))
+        if self._states[-1].line.startswith(_MARK):
+            forbid(mask, (token for token in _line_breaks(self._vocabulary) if not self._after(token)))
         elif self.is_accepting():
             allow(mask, self._vocabulary.end_tokens)
-
-    def accept(self, token: int) -> bool:
-        state = self._states[-1].after(self._vocabulary.pieces[token])
-        if state is None or not self._inner.accept(token):
-            return False
-        self._states.append(state)
-        return True
-
-    def rollback(self, count: int) -> None:
-        self._inner.rollback(count)
-        del self._states[len(self._states) - count :]
-
-    def forced_tokens(self) -> list[int]:
-        return self._inner.forced_tokens()
 
     def is_accepting(self) -> bool:
         headers, line = self._states[-1]
@@ -66,10 +49,8 @@ class FilesMatcher:
     def is_finished(self) -> bool:
         return False
 
-    def copy(self) -> Self:
-        twin = copy(self)
-        twin._inner, twin._states = self._inner.copy(), self._states.copy()
-        return twin
+    def _after(self, token: int) -> _State | None:
+        return self._states[-1].after(self._vocabulary.pieces[token])
 
 
 @lru_cache(maxsize=2)

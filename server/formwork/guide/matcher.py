@@ -1,8 +1,11 @@
 """What the guide needs of a mask back end."""
 
-from typing import Protocol, Self
+from abc import ABC, abstractmethod
+from typing import Generic, Protocol, TypeVar
 
 from formwork.guide.vocabulary import Mask
+
+State = TypeVar("State")
 
 
 class Matcher(Protocol):
@@ -24,8 +27,6 @@ class Matcher(Protocol):
 
     def is_finished(self) -> bool:
         """Whether the text must end here."""
-
-    def copy(self) -> Self: ...
 
 
 class AnyText:
@@ -49,5 +50,28 @@ class AnyText:
     def is_finished(self) -> bool:
         return False
 
-    def copy(self) -> Self:
-        return self
+
+class Narrowed(ABC, Generic[State]):
+    """The base of a matcher that refuses more than another one does, by a state that it keeps for each token."""
+
+    def __init__(self, inner: Matcher, start: State) -> None:
+        self._inner = inner
+        self._states = [start]
+
+    def accept(self, token: int) -> bool:
+        state = self._after(token)
+        if state is None or not self._inner.accept(token):
+            return False
+        self._states.append(state)
+        return True
+
+    def rollback(self, count: int) -> None:
+        self._inner.rollback(count)
+        del self._states[len(self._states) - count :]
+
+    def forced_tokens(self) -> list[int]:
+        return self._inner.forced_tokens()
+
+    @abstractmethod
+    def _after(self, token: int) -> State | None:
+        """None refuses the token."""

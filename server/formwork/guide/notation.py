@@ -14,9 +14,8 @@ def as_regex(constraint: Constraint) -> str | None:
         case "regex":
             return plain_regex(constraint.source)
         case "choice":
-            return "|".join(
-                map(_verbatim, sorted(listed(constraint), key=len, reverse=True))
-            )  # Outlines takes the first
+            longest_first = sorted(listed(constraint), key=len, reverse=True)  # Outlines takes the first that matches
+            return "|".join(map(_verbatim, longest_first))
         case "files":
             return _files([_verbatim(path) for path in listed(constraint)])
         case _:

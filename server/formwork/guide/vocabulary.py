@@ -19,10 +19,7 @@ class Vocabulary:
         self.tokenizer = tokenizer
         self.size = tokenizer.vocab_size
         self.end_tokens = frozenset(tokenizer.eos_tokens)
-        # A control token has no bytes, so it never shows in an answer.
-        self.pieces = [
-            b"" if tokenizer.is_special_token(token) else tokenizer.decode_bytes([token]) for token in range(self.size)
-        ]
+        self.pieces = [_piece(tokenizer, token) for token in range(self.size)]
         # Drafts ask for the same spans again and again.
         self.first_token = lru_cache(1 << 15)(lambda text: next(iter(self.encode(text)), None))
 
@@ -45,6 +42,12 @@ class Vocabulary:
 
     def new_masks(self, rows: int) -> Mask:
         return np.empty((rows, (self.size + 31) // 32), dtype=np.int32)
+
+
+def _piece(tokenizer: LLTokenizer, token: int) -> bytes:
+    """A control token has no bytes, and neither has one that only pads the model's output layer. Neither shows."""
+    piece = tokenizer.decode_bytes([token])
+    return b"" if tokenizer.is_special_token(token) or piece == b"<[%d]>" % token else piece
 
 
 def ends_inside_a_character(text: bytes) -> bool:

@@ -16,7 +16,14 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
 from formwork.verdict.files import check_paths, files_mismatch
-from formwork.verdict.notations import byte_matcher, grammar_as_lark, plain_regex, regex_as_lark
+from formwork.verdict.notations import (
+    byte_matcher,
+    byte_tokenizer,
+    grammar_as_lark,
+    matcher_of,
+    plain_regex,
+    regex_as_lark,
+)
 
 MAX_SOURCE_CHARACTERS = 500_000
 PARSE_SECONDS = 1.0  # an ambiguous grammar takes cubic time
@@ -53,7 +60,8 @@ def _check_for(constraint: Constraint) -> Callable[[str], str | None]:
             check_paths(listed(constraint))
             return partial(files_mismatch, listed(constraint))
         case _:
-            return partial(_grammar_mismatch, byte_matcher(grammar_as_lark(constraint), "grammar"))
+            lark = grammar_as_lark(constraint)
+            return partial(_grammar_mismatch, lark, byte_matcher(lark, "grammar"))
 
 
 def _regex_validator(pattern: str) -> SchemaValidator:
@@ -69,9 +77,16 @@ def _regex_mismatch(validator: SchemaValidator, text: str) -> str | None:
     return None if validator.isinstance_python(text) else "The answer does not match the regular expression"
 
 
-def _grammar_mismatch(start: LLMatcher, text: str) -> str | None:
-    matcher, data = start.deep_copy(), text.encode(errors="replace")
+def _grammar_mismatch(lark: str, start: LLMatcher, text: str) -> str | None:
+    """Copies share a lexer, which refuses everything once they have used up its fuel. A new one has the last word."""
+    data = text.encode(errors="replace")
     deadline = time.thread_time() + PARSE_SECONDS * (1 + len(data) / 50_000)
+    if _misreading(start.deep_copy(), data, deadline) is None:
+        return None
+    return _misreading(matcher_of(lark, byte_tokenizer()), data, deadline)
+
+
+def _misreading(matcher: LLMatcher, data: bytes, deadline: float) -> str | None:
     for offset in range(0, len(data), PARSE_STRIDE):
         piece = data[offset : offset + PARSE_STRIDE]
         read = matcher.try_consume_tokens(list(piece))

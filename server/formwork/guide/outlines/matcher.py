@@ -1,7 +1,5 @@
 """Masks from Outlines."""
 
-from typing import Self
-
 from outlines_core import Guide, Index  # type: ignore[import-untyped]
 
 from formwork.guide.vocabulary import Mask, Vocabulary, allow
@@ -16,7 +14,6 @@ class OutlinesMatcher:
         self._vocabulary = vocabulary
         self._index = index
         self._guide = Guide(index, MAX_ROLLBACK)
-        self._tokens: list[int] = []
 
     def fill_mask(self, mask: Mask) -> None:
         self._guide.write_mask_into(mask.ctypes.data, mask.size, mask.itemsize)
@@ -27,12 +24,10 @@ class OutlinesMatcher:
         if self._index.get_next_state(self._guide.get_state(), token) is None:
             return False
         self._guide.advance(token, return_tokens=False)
-        self._tokens.append(token)
         return True
 
     def rollback(self, count: int) -> None:
         self._guide.rollback_state(count)
-        del self._tokens[len(self._tokens) - count :]
 
     def forced_tokens(self) -> list[int]:
         return []
@@ -42,9 +37,3 @@ class OutlinesMatcher:
 
     def is_finished(self) -> bool:
         return False
-
-    def copy(self) -> Self:
-        twin = type(self)(self._vocabulary, self._index)
-        for token in self._tokens:
-            twin.accept(token)
-        return twin
