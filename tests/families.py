@@ -97,13 +97,16 @@ class Puppet:
         self._script, self._vocabulary, self._guides = script.encode(), vocabulary, GuideFactory(vocabulary)
         self.requests = []
 
+    def tokens_of(self, text):
+        return self._vocabulary.tokenizer.tokenize_bytes(text)
+
     async def decode(self, request):
         self.requests.append(request)
         tokenizer = self._vocabulary.tokenizer
         written = tokenizer.decode_bytes(request.prompt).rpartition(b"<|im_start|>assistant\n")[2]
         assert self._script.startswith(written), written
         guide = self._guides.build(request.guide, request.prompt)
-        wanted = [*tokenizer.tokenize_bytes(self._script[len(written) :]), min(self._vocabulary.end_tokens)]
+        wanted = [*self.tokens_of(self._script[len(written) :]), min(self._vocabulary.end_tokens)]
         for count, token in enumerate(wanted, 1):
             assert guide.accept(token), f"the mask refuses {tokenizer.decode_bytes([token])}"
             finish = guide.finish or ("length" if count == request.max_tokens else None)

@@ -7,7 +7,7 @@ from formwork.engine.remote.engine import RemoteEngine
 from formwork.engine.remote.settings import RemoteSettings
 from formwork.job import Message, Thinking
 from formwork.parts import ToolCall
-from tests.api.rig import CHAT, HELLO, calling, chat, function, official, serving
+from tests.api.rig import CHAT, HELLO, calling, chat, events_of, function, official, serving
 from tests.engine.answers import closed
 from tests.scripted import ScriptedEngine
 from tests.upstream import Events, Upstream, Whole, event, says
@@ -89,7 +89,8 @@ async def test_a_streamed_call_that_fails_the_final_check_ends_in_an_error():
 async def test_a_call_that_was_cut_is_not_among_the_tool_calls():
     async with serving(ScriptedEngine("big", calling(COUNT, ("label", '{"val'), end="length"))) as http:
         reply = (await http.post(CHAT, json=HELLO | {"tools": TOOLS, "max_tokens": 9})).json()
-        assert (await chat(http, True, tools=TOOLS, max_tokens=9))[3] == "length"
+        *_, last = events_of(await http.post(CHAT, json=HELLO | {"tools": TOOLS, "max_tokens": 9, "stream": True}))
+    assert (last["choices"][0]["finish_reason"], last["formwork"]) == ("length", reply["formwork"])
     [choice] = reply["choices"]
     assert (choice["finish_reason"], choice["message"].get("tool_calls")) == ("length", None)
     assert reply["formwork"]["cut_calls"][1] == {"name": "label", "arguments": '{"val'}

@@ -67,15 +67,11 @@ async def test_no_budget_makes_a_success_of_fewer_calls(wardrobe, engine, family
     assert finishes == {"length", "stop"}
 
 
-async def test_the_same_call_over_and_over_is_a_runaway(wardrobe, engine):
-    script = f"<tool_call>\n{ONE}\n</tool_call>\n" * 20
-    said = await answer(wardrobe.dress(engine, "hermes", script=script), job(max_tokens=2000))
-    assert (said.finish, len(said.calls)) == ("runaway", 9)
-
-
-async def test_in_the_plain_format_a_repeat_ends_the_calls_and_that_is_reported(wardrobe, engine):
-    said = await answer(wardrobe.dress(engine, "plain", script=f"{ONE}\n{TWO}\n" * 9), job())
-    assert (said.finish, said.calls, said.adjusted[0].pointer) == ("stop", [PIER, CITY], "/tool_calls")
+@pytest.mark.parametrize(("family", "call"), [("hermes", f"<tool_call>\n{ONE}\n</tool_call>"), ("plain", ONE)])
+@pytest.mark.parametrize(("times", "finish", "delivered"), [(2, "stop", 2), (8, "stop", 8), (20, "runaway", 9)])
+async def test_a_call_may_be_repeated_but_not_for_ever(wardrobe, engine, family, call, times, finish, delivered):
+    said = await answer(wardrobe.dress(engine, family, script="\n".join([call] * times)), job(max_tokens=2000))
+    assert (said.finish, said.calls, said.adjusted) == (finish, [PIER] * delivered, ())
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -45,15 +45,10 @@ class Calling:
         opener, made = self._format.first, Counter[tuple[str, str]]()
         for index in count():
             tool = await self._name(opener)
-            start, held = len(self._tape.tokens), list[ToolCall]()
-            say: Callable[[ToolCall], None] = held.append if index and not self._format.is_learnt else self._say
-            say(ToolCall(tool.name, "", index))
-            arguments, tail = await self._arguments(tool, index, say)
+            start = len(self._tape.tokens)
+            self._say(ToolCall(tool.name, "", index))
+            arguments, tail = await self._arguments(tool, index)
             made[tool.name, arguments] += 1
-            if held and made[tool.name, arguments] > 1:
-                self._tape.adjusted.append(Adjustment("/tool_calls", "a repeat of an earlier call ended the answer"))
-                return
-            self._say(*held)
             if made[tool.name, arguments] > MOST_IDENTICAL_CALLS:
                 raise Unfinished("runaway", f"The call of {tool.name} went round in a cycle")
             if not (self._toolbox.parallel and self._format.again) or self._tape.has_end_token or self._must_close():
@@ -65,8 +60,8 @@ class Calling:
                 return
             opener = self._format.again
 
-    def _say(self, *pieces: ToolCall) -> None:
-        self._tape.say(parts=Parts(calls=pieces))
+    def _say(self, piece: ToolCall) -> None:
+        self._tape.say(parts=Parts(calls=(piece,)))
 
     def _must_close(self) -> bool:
         closes = self._job.on_length == "close" and self._tape.room < ROOM_FOR_A_CALL
@@ -99,7 +94,7 @@ class Calling:
         _, spec = self._steer(self._tape.engine, replace(self._job, constraint=None), 0)
         return replace(spec, grammar=grammar, fingerprint=Constraint("lark", grammar).fingerprint)
 
-    async def _arguments(self, tool: Tool, index: int, say: Callable[[ToolCall], None]) -> tuple[str, str]:
+    async def _arguments(self, tool: Tool, index: int) -> tuple[str, str]:
         """Their text, and the tail of the call."""
         tape, pieces, text = self._tape, list[str](), TextStream(())
 
@@ -107,7 +102,7 @@ class Calling:
             piece = text.push(tape.vocabulary.pieces[token])
             pieces.append("".join(piece.split()) if tool.parameters == NO_ARGUMENTS else piece)
             if pieces[-1]:
-                say(ToolCall("", pieces[-1], index))
+                self._say(ToolCall("", pieces[-1], index))
 
         framed, adjusted = Framed(tape.engine, self._format.tails, tape.vocabulary), len(tape.adjusted)
         job = replace(self._job, constraint=tool.parameters)

@@ -16,7 +16,6 @@ class CallFormat:
     tails: tuple[str, ...] = ("}",)  # what a token that ends the arguments may run on into
     end: str = ""
     mark: str = ""  # announces a call anywhere in an answer; without one, only an answer's start can be a call
-    is_learnt: bool = True  # a model that was not trained to call tools may not know how to stop, and repeat its call
 
 
 HERMES = CallFormat(
@@ -26,7 +25,7 @@ MISTRAL_LIST = CallFormat(f"[TOOL_CALLS][{NAME}", f" {NAME}", tails=("}]", "},")
 MISTRAL_SPACED_LIST = replace(MISTRAL_LIST, first=f"[TOOL_CALLS] [{NAME}")
 MISTRAL = CallFormat("[TOOL_CALLS]", "[TOOL_CALLS]", "[ARGS]", tails=("",), mark="[TOOL_CALLS]")
 LLAMA = CallFormat(NAME, None, '", "parameters":')
-PLAIN = CallFormat(NAME, NAME, tails=("}", "}\n"), is_learnt=False)
+PLAIN = CallFormat(NAME, NAME, tails=("}", "}\n"))
 
 
 def format_in(rendered: str, name: str) -> CallFormat:
