@@ -73,6 +73,12 @@ async def test_a_bulky_body_and_one_with_a_byte_order_mark_are_read_like_any_oth
     assert [job.grounding for job in engine.jobs] == [text, "Hello"]
 
 
+async def test_choices_share_a_large_schema_so_it_does_not_count_for_each():
+    async with serving(ScriptedEngine("m", "7")) as http:
+        reply = await http.post(CHAT, json=HELLO | {"guided_json": {"enum": list(range(4000))}, "n": 128})
+    assert [choice["message"]["content"] for choice in reply.json()["choices"]] == ["7"] * 128
+
+
 async def test_a_full_server_sheds_with_a_wait_and_takes_requests_again_once_there_is_room():
     engine = ScriptedEngine("m", Say(end=FOREVER), Say(end=FOREVER), "Hi")
     async with serving(engine, http={"max_requests": 3}) as http:

@@ -27,7 +27,7 @@ class Share:
 
     def __init__(self, load: Load) -> None:
         self._load = load
-        self._answers = self._bytes = 0
+        self._answers = self._bytes = self._body_bytes = 0
 
     def hold(self, size: int) -> None:
         """Heavy requests get only half of the memory, so that they cannot shut out the rest."""
@@ -37,11 +37,15 @@ class Share:
         self._bytes += size
         load.bytes += size
 
+    def hold_body(self, size: int) -> None:
+        self.hold(size)
+        self._body_bytes += size
+
     def repeat(self, times: int) -> None:
-        """Each of a prompt's choices makes its own copy of it."""
-        if times > 1 and self._bytes * times > self._load.max_bytes // 8:
+        """Each choice makes its own copy of the prompt's text. The parsed schemas and messages are shared."""
+        if times > 1 and self._body_bytes * times > self._load.max_bytes // 8:
             raise BodyTooLargeError(f"This request is too large for {times} choices. Ask for fewer at once.", "n")
-        self.hold(self._bytes * (times - 1))
+        self.hold(self._body_bytes * (times - 1))
 
     def require_room(self, answers: int) -> None:
         load = self._load

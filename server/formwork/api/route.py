@@ -63,7 +63,7 @@ class StrictRequest(Request):
             async for part in self.stream():
                 if (size := size + len(part)) > limit_mb * MB:
                     break
-                share_of(self).hold(len(part))
+                share_of(self).hold_body(len(part))
                 parts.append(part)
             else:
                 return b"".join(parts)
