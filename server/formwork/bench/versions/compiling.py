@@ -10,6 +10,7 @@ from formwork.bench.tally import Ratio, Tally
 from formwork.constraint import Constraint
 from formwork.errors import ConstraintError
 from formwork.grammars.version import Version
+from formwork.guide.lexers import Lexers
 from formwork.guide.llguidance_matcher import LLGuidanceMatcher
 from formwork.guide.lowering.builder import GrammarBuilder
 from formwork.guide.lowering.plan import Plan
@@ -45,5 +46,5 @@ def _timed(constraint: Constraint, grounding: str, vocabulary: Vocabulary) -> Ta
     validator = validator_for(constraint) if constraint.is_json else None
     began = time.thread_time()
     grammar = GrammarBuilder(Plan(validator, grounding)).build() if validator else as_lark(constraint)
-    LLGuidanceMatcher.compile(vocabulary, grammar).fill_mask(vocabulary.new_masks(1)[0])
+    LLGuidanceMatcher(vocabulary, Lexers(grammar, vocabulary.tokenizer)).fill_mask(vocabulary.new_masks(1)[0])
     return {"compile_ms": (time.thread_time() - began) * 1000, "compiles": 1}
