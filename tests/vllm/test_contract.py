@@ -73,7 +73,7 @@ async def test_a_prompt_that_is_cached_up_to_its_last_token_is_still_masked(engi
     [
         Sampling(1e-4, top_k=2**31 - 1, seed=-(2**63)),
         Sampling(2, top_p=1e-300, repetition_penalty=0.01),
-        Sampling(2, frequency_penalty=2.5, presence_penalty=-2, repetition_penalty=100),
+        Sampling(2, frequency_penalty=2, presence_penalty=-2, repetition_penalty=100),
     ],
 )
 async def test_sampling_at_the_limits_still_fits_the_schema(engine, sampling):

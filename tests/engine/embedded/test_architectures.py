@@ -91,8 +91,8 @@ def test_a_cpu_gets_bfloat16_only_if_it_has_the_instructions(monkeypatch, native
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "int8"])
 @pytest.mark.parametrize("model_type", ARCHITECTURES)
 def test_a_lower_precision_gives_nearly_the_same_scores(model_type, dtype, tmp_path):
-    if dtype == "int8" and not loader.has_int8_instructions():
-        pytest.skip("this processor has no VNNI")
+    if dtype == "int8" and (model_type == "qwen3_moe" or not loader.has_int8_instructions()):
+        pytest.skip("int8 is refused here")
     config = config_of(model_type)
     stock, _ = save_model(config, tmp_path)
     prompt = list(b"A prompt that is longer than the window.")
@@ -103,10 +103,11 @@ def test_a_lower_precision_gives_nearly_the_same_scores(model_type, dtype, tmp_p
     assert (scores - exact).std() < 0.15 * exact.std()
 
 
-def test_int8_is_refused_where_it_would_overflow(monkeypatch):
-    monkeypatch.setattr(loader, "has_int8_instructions", lambda: False)
-    with pytest.raises(StartupError, match="VNNI"):
-        load_model(ModelSettings(model="any", dtype="int8", device="cpu"), tiny_config("llama"))
+@pytest.mark.parametrize(("able", "model_type", "cause"), [(False, "llama", "VNNI"), (True, "qwen3_moe", "experts")])
+def test_int8_is_refused_where_it_would_overflow_or_gain_nothing(monkeypatch, able, model_type, cause):
+    monkeypatch.setattr(loader, "has_int8_instructions", lambda: able)
+    with pytest.raises(StartupError, match=cause):
+        load_model(ModelSettings(model="any", dtype="int8", device="cpu"), config_of(model_type))
 
 
 def test_a_model_that_the_memory_cannot_hold_is_refused_before_it_loads():

@@ -1,4 +1,5 @@
 import random
+from unittest.mock import Mock
 
 import pytest
 
@@ -83,10 +84,15 @@ def test_a_document_that_ends_on_its_last_token_is_not_cut(model, budget, finish
     assert (len(answer.tokens), answer.last.finish) == (budget, finish)
 
 
+class Panic(BaseException):
+    """As a Rust library raises."""
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, Panic])
 @pytest.mark.parametrize("method", ["draft", "queue_mask", "learn"])
-def test_a_guide_that_throws_fails_its_own_request_alone(model, method):
+def test_a_guide_that_throws_fails_its_own_request_alone(model, method, error):
     rig = Rig(model)
-    setattr(rig.add(request(b"one", regex="[a-z]+", drafts=False)).guide, method, lambda *_: 1 / 0)
+    setattr(rig.add(request(b"one", regex="[a-z]+", drafts=False)).guide, method, Mock(side_effect=error))
     [bystander] = rig.run(request(b"two"))
     assert isinstance(rig.answers[0].last, EngineError)
     assert bystander.tokens == Rig(model).run(request(b"two"))[0].tokens

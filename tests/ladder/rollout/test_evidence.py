@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from scipy.stats import binom
@@ -61,3 +62,12 @@ def test_a_harmless_version_stays(name):
 @pytest.mark.parametrize(("name", "within"), [("one category 35% to 100%", 400), ("raw failures 0.1% to 10%", 2_000)])
 def test_a_harmful_version_goes(name, within):
     assert all(requests_until_rollback(named(HARMFUL, name), 0.1, seed) < within for seed in range(1000, 1005))
+
+
+@pytest.mark.parametrize(("share", "goes"), [(0.6, False), (1.0, True)])
+def test_a_new_value_may_take_most_answers_but_not_all(share, goes):
+    scenario = named(HARMLESS, "a new enum value takes 30%")
+    *old, new = scenario.candidate.fields["category"]
+    shares = dict.fromkeys(old, (1 - share) / len(old)) | {new: share}
+    scenario = replace(scenario, candidate=scenario.candidate.but(category=shares), limit=1_000)
+    assert (requests_until_rollback(scenario, 0.1, 1000) < math.inf) == goes

@@ -42,8 +42,9 @@ def test_an_unchanged_schema_has_every_value_and_null_rate_watched_both_ways():
 
 
 def test_a_new_value_may_take_from_the_others_and_a_removed_one_may_give():
-    wider = schema(team={"enum": [*TEAMS, "returns"]})
-    assert watched(schema(), wider) == {"/order is null": "+-"} | {f'/team = "{team}"': "+" for team in TEAMS}
+    wider_teams = [*TEAMS, "returns"]
+    wider = schema(team={"enum": wider_teams})
+    assert watched(schema(), wider) == {"/order is null": "+-"} | {f'/team = "{team}"': "+" for team in wider_teams}
     assert watched(wider, schema()) == {"/order is null": "+-"} | {f'/team = "{team}"': "-" for team in TEAMS}
     assert watched(schema(), schema(team={"enum": ["billing", "delivery", "tech"]})) == {"/order is null": "+-"}
 
@@ -59,7 +60,7 @@ def test_a_field_made_optional_may_be_null_and_its_members_may_go_with_it():
 
     assert watched(schema(), schema(required=["order"]))['/team = "billing"'] == "+"
     assert "/ticket/order is null" in watched(outer("ticket"))
-    assert watched(outer("ticket"), outer()) == {}
+    assert watched(outer("ticket"), outer()) == {"/ticket is null": "+"}
 
 
 def test_stamps_and_expected_changes_are_left_out():

@@ -94,7 +94,9 @@ class Batcher:
         """An error inside ends these sequences, and no others."""
         try:
             yield
-        except Exception as error:
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a Rust library is no `Exception`
             for sequence in sequences:
                 self._progress[sequence.id] = reportable(error)
                 self.remove(sequence.id)

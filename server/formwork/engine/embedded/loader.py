@@ -92,6 +92,8 @@ def fastest_dtype(device: torch.device, trained_in: torch.dtype | str | None) ->
 def _check_device(device: torch.device, dtype: torch.dtype, config: PreTrainedConfig) -> None:
     if dtype == torch.int8 and not (device.type == "cpu" and has_int8_instructions()):
         raise StartupError("int8 needs an x86 CPU with VNNI instructions; choose another `dtype`")
+    if dtype == torch.int8 and config.model_type == "qwen3_moe":
+        raise StartupError("int8 would leave a mixture's experts in float32; choose another `dtype`")
     if device.type != "cpu":
         return
     need, free = weight_bytes(config, dtype.itemsize) / GIB, psutil.virtual_memory().available / GIB

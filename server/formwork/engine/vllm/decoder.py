@@ -24,7 +24,6 @@ from formwork.engine.vllm.messages import Receipt, Ticket
 from formwork.errors import EngineError, RequestError
 from formwork.job import Sampling
 
-MAX_PENALTY = 2.0
 MAX_BIASES = 1024  # one more raises an error inside the model runner, which kills it
 
 
@@ -81,7 +80,7 @@ def sampling_arguments(sampling: Sampling) -> dict[str, Any]:
         "top_k": max(sampling.top_k, 0),
         "min_p": sampling.min_p,
         "presence_penalty": sampling.presence_penalty,
-        "frequency_penalty": min(sampling.frequency_penalty, MAX_PENALTY),  # a retry raises the caller's own
+        "frequency_penalty": sampling.frequency_penalty,
         "repetition_penalty": sampling.repetition_penalty,
         "logit_bias": dict(sampling.logit_bias) or None,
         "seed": None if sampling.seed is None else sampling.seed % 2**63,  # to vLLM, -1 is no seed

@@ -10,6 +10,7 @@ from formwork.ladder.rollout.signals import HEALTH, Plan, Signal
 
 NULL_RISE = 0.05
 SHIFT = 0.10
+TAKEOVER = 1.0  # a new value may take a share, but not nearly every answer
 MAX_SIGNALS = 2_000
 
 
@@ -45,8 +46,11 @@ def _signals(pointer: str, old: Domain, new: Domain) -> Iterator[Signal]:
     name, fall = pointer or "the answer", None if may_fall else SHIFT
     if old.nullable == new.nullable and (new.nullable or (old.can_be_empty and new.can_be_empty)):
         yield Signal(f"{name} is null", None if may_rise else NULL_RISE, fall, pointer)
-    shared = [value for key, value in new.values.items() if key in old.values]
-    for value in shared if len(old.values) > 1 or old.is_open or old.nullable else ():
-        yield Signal(
-            f"{name} = {json.dumps(value, ensure_ascii=False)}", None if may_rise else SHIFT, fall, pointer, value
-        )
+    elif new.nullable:
+        yield Signal(f"{name} is null", TAKEOVER, None, pointer)
+    for key, value in new.values.items() if len(old.values) > 1 or old.is_open or old.nullable else ():
+        label = f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        if key in old.values:
+            yield Signal(label, None if may_rise else SHIFT, fall, pointer, value)
+        elif may_fall:
+            yield Signal(label, TAKEOVER, None, pointer, value)

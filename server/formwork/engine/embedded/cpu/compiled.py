@@ -4,6 +4,7 @@ numba's cache notices changes only to a kernel's own file. After changing this o
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -18,15 +19,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 DTYPES = (torch.float32, torch.bfloat16)
 # Sums may be taken in any order, but infinities and NaN keep their meaning.
-OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True, "cache": True}
+OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True}
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(function, forceinline=True, **OPTIONS))
+    return _compiled(function, forceinline=True)
 
 
 def parallel_kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(function, parallel=True, **OPTIONS))
+    return _compiled(function, parallel=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(function, **OPTIONS, **options)
+    with suppress(RuntimeError):  # no folder can be written, so each start compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def array_of(tensor: Tensor) -> Array:
