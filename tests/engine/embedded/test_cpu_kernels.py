@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from formwork.engine.embedded.attention import Segment
+from formwork.engine.embedded.cpu.halved import HalvedLinear
 from formwork.engine.embedded.cpu.int8 import Int8Linear, has_int8_instructions
 from formwork.engine.embedded.cpu.tiled import TiledPass
 from formwork.engine.embedded.padded import PaddedPass
@@ -80,3 +81,16 @@ def test_int8_does_not_round_the_other_inputs_away_beside_a_huge_one():
         inputs[:, 5], linear.weight[:, 5] = 1000, 0
         error = (Int8Linear(linear)(inputs) - linear(inputs)).norm() / linear(inputs).norm()
     assert error < 0.25  # it is about 1 without the turn
+
+
+@pytest.mark.skipif(torch.backends.quantized.engine != "x86", reason="torch has no FBGEMM here")
+@pytest.mark.parametrize("size", [1e-6, 1.0, 1e6])
+def test_only_weights_that_lose_nothing_are_kept_in_16_bits(size):
+    torch.manual_seed(0)
+    linear, inputs = nn.Linear(100, 70, bias=size == 1).requires_grad_(False), torch.randn(1, 5, 100)
+    linear.weight *= size * torch.logspace(-12, 0, 100)
+    assert HalvedLinear.of(linear) is None
+    halved = HalvedLinear.of(linear.bfloat16().float())
+    exact = linear.double()(inputs.double())
+    assert (halved(inputs) - exact).norm() < 3e-7 * exact.norm()
+    assert halved(inputs[:, :0]).shape == (1, 0, 70)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from formwork.engine.embedded.cpu.compiled import Array, array_of, kernel
-from formwork.engine.embedded.cpu.lanes import WIDTH, hadamard, larger, load, store
+from formwork.engine.embedded.cpu.lanes import WIDTH, hadamard, larger, load, store, zeros
 
 LARGEST = 127
 ZERO = 128  # oneDNN is fast only on unsigned inputs
@@ -55,11 +55,12 @@ def _quantised(numbers: Tensor) -> tuple[Tensor, Tensor]:
 @kernel
 def _quantise(rows: Array, outputs: Array, scales: Array) -> None:
     turned, peaks = np.empty(rows.shape[1], np.float32), np.empty(WIDTH, np.float32)
+    zero = zeros(WIDTH)
     for index, row in enumerate(rows):
         _turn(row, turned)
-        peak = larger(1e-30, 0)
+        peak = zero + 1e-30
         for at in range(len(row) // WIDTH):
-            peak = larger(peak, larger(load(turned, at), 0 - load(turned, at)))
+            peak = larger(peak, larger(load(turned, at, zero), 0 - load(turned, at, zero)))
         store(peaks, 0, peak)
         # A NaN reaches the first lane of its block, and must show in the outputs.
         scales[index] = peaks.max() / LARGEST + 0 * turned[:: WIDTH * _block_rows(len(row))].sum()
@@ -70,14 +71,14 @@ def _quantise(rows: Array, outputs: Array, scales: Array) -> None:
 
 @kernel
 def _turn(row: Array, turned: Array) -> None:
-    count = len(row) // WIDTH
+    count, zero = len(row) // WIDTH, zeros(WIDTH)
     for at in range(count):
-        store(turned, at, hadamard(load(row, at)))
+        store(turned, at, hadamard(load(row, at, zero)))
     distance = 1
     while distance < _block_rows(len(row)):
         for at in range(count):
             if not at & distance:
-                first, second = load(turned, at), load(turned, at + distance)
+                first, second = load(turned, at, zero), load(turned, at + distance, zero)
                 store(turned, at, first + second)
                 store(turned, at + distance, first - second)
         distance *= 2

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from formwork.engine.embedded.cpu.compiled import DTYPES
+from formwork.engine.embedded.cpu.halved import HalvedLinear
 from formwork.engine.embedded.cpu.int8 import Int8Linear
 from formwork.engine.embedded.cpu.lanes import WIDTH
 from formwork.engine.embedded.cpu.layer import MODEL_TYPES, FusedLayer
@@ -33,5 +34,7 @@ def _replace_linears(module: nn.Module, dtype: torch.dtype) -> None:
             _replace_linears(child, dtype)
         elif dtype == torch.int8 and child.in_features % WIDTH == 0:
             setattr(module, name, Int8Linear(child))
+        elif dtype == torch.float32 and (halved := HalvedLinear.of(child)):
+            setattr(module, name, halved)
         elif gains_from_prepacking(dtype):
             setattr(module, name, PrepackedLinear(child))

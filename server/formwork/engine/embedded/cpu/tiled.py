@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 
 from formwork.engine.embedded.attention import Segment, new_slots
-from formwork.engine.embedded.cpu.attention_kernel import ROWS, attend, remember
+from formwork.engine.embedded.cpu.attention_kernel import ROWS, TILE, attend, remember
 from formwork.engine.embedded.cpu.compiled import DTYPES, array_of
-from formwork.engine.embedded.cpu.lanes import WIDTH
 
 NO_WINDOW = 1 << 40
 
@@ -29,9 +28,10 @@ class TiledPass:
         first_slots = accumulate((len(segment.slots) for segment in segments), initial=0)
         self._tiles = np.array(
             [
-                (segment.start, segment.count, first_slot, len(segment.slots), first_query)
+                (segment.start, segment.count, first_slot, len(segment.slots), first, min(TILE, queries - first))
                 for segment, first_slot in zip(segments, first_slots, strict=False)
-                for first_query in range(0, segment.count * heads_per_key, WIDTH)
+                for queries in [segment.count * heads_per_key]
+                for first in range(0, queries, TILE)
             ]
         )
 
