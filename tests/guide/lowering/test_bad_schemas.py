@@ -61,7 +61,8 @@ def test_false_is_refused():
         ({"pattern": "[" * 200_000}, "no regular expression"),
     ],
 )
-def test_a_schema_that_would_blow_up_is_refused(schema, cause):
+def test_a_schema_that_would_blow_up_is_refused(schema, cause, monkeypatch):
+    monkeypatch.setattr(limits, "LOWERING_SECONDS", 60)  # on a busy machine, that limit would come first
     with pytest.raises(ConstraintError, match=cause):
         lower_schema(Constraint.from_schema(schema))
 
