@@ -1,4 +1,4 @@
-"""Fixtures on the real test model. Each is built once, and only if a test asks for it."""
+"""Fixtures on the real test model, and a browser. Each is built once, and only if a test asks for it."""
 
 import openai
 import pytest
@@ -49,3 +49,15 @@ def wardrobe(checkpoint):
     from tests.families import Wardrobe
 
     return Wardrobe(checkpoint)
+
+
+@pytest.fixture(scope="module")
+async def browser():
+    from playwright.async_api import async_playwright
+
+    from tests.ledger.programs import require
+
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=require("chromium"))
+        yield browser
+        await browser.close()

@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import replace
 
 import pytest
-from playwright.async_api import async_playwright
 
 from formwork.bench.report import publish, write_results
 from formwork.bench.versions.page import render_comparison
@@ -12,17 +11,8 @@ from formwork.bench.versions.verdict import judge_versions
 from formwork.errors import ConstraintError, EngineUnavailableError
 from tests.bench.rig import CHATTY, INVALID, RIGHT, case, number_of, run_on, scripted
 from tests.bench.versions.rig import TEXT, THRESHOLDS, but, contests, version
-from tests.ledger.programs import require
 
 MARKUP = "\n</pre><script>document.title = 'ran'</script><img src=x><b>粗</b> &amp; {{ 7 * 7 }} $x$"
-
-
-@pytest.fixture(scope="module")
-async def browser():
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=require("chromium"))
-        yield browser
-        await browser.close()
 
 
 @pytest.fixture

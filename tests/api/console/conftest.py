@@ -1,15 +1,4 @@
 import pytest
-from playwright.async_api import async_playwright
-
-from tests.ledger.programs import require
-
-
-@pytest.fixture(scope="module")
-async def browser():
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=require("chromium"))
-        yield browser
-        await browser.close()
 
 
 @pytest.fixture
